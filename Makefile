@@ -1,0 +1,117 @@
+PREFIX ?= /usr/local
+SYSCONFDIR ?= /etc
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
+BUILD ?= build
+# Debian's interpreter, which sees Debian's pytest whatever else is on PATH.
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+
+# Each folder includes only from those after it: scripts/check-includes holds them to that.
+LAYERS := cli daemon report collectors triggers diagnosis ringbuf db snapshot config base
+SOURCES := $(wildcard $(LAYERS:=/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+C_FILES := $(wildcard $(LAYERS:=/*.[ch]) tests/unit/*.[ch])
+SCRIPTS := $(wildcard scripts/*) .ci/run
+
+PACKAGES := libmariadb yaml-0.1 zlib libsystemd
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef -Wcast-qual \
+	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wno-overlength-strings $(if $(CI),-Werror)
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+LDFLAGS ?= -Wl,-z,relro,-z,now
+# libev's macros break the aliasing rules by design.
+COMPILE = -std=c11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -I. $(CPPFLAGS) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lev -lm -ldl -pthread
+SANITIZED := BUILD=build/asan CFLAGS='-O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+
+# Under root the test servers run as another user, who could not enter root's home.
+TEST_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache,$(HOME)/.cache)/myflight-tests
+MYSQL_FLAVORS := mysql-5.7,mysql-8.0,mysql-8.4,mysql-9
+PYTEST = MYFLIGHT=$(abspath $(BUILD))/myflight $(PYTHON) -m pytest
+SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
+
+.PHONY: all demo test test-all test-unit run-unit test-sanitized lint format docs bench install uninstall clean
+.SECONDARY:
+
+all: $(BUILD)/myflight
+
+$(BUILD)/myflight: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(CC) $(COMPILE) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/tests/unit/support.o \
+		$(filter-out $(BUILD)/cli/%,$(OBJECTS))
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+demo:
+	@scripts/install-packages build demo
+	@$(SUBMAKE) -s all >/dev/null
+	@scripts/demo $(BUILD)/myflight
+
+test: test-unit
+	@$(SUBMAKE) all
+	$(PYTEST) --flavors=mariadb
+
+test-all: test
+	@scripts/install-mysql $(TEST_CACHE)
+	@scripts/install-mariadb-extras $(TEST_CACHE)
+	$(PYTEST) --flavors=$(MYSQL_FLAVORS),mariadb-extras
+
+test-unit:
+	@scripts/install-packages build demo test
+	@$(SUBMAKE) $(SANITIZED) run-unit
+
+run-unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+# The MariaDB end-to-end tests against a daemon built with ASan and UBSan.
+test-sanitized:
+	@$(SUBMAKE) $(SANITIZED) all
+	MYFLIGHT=$(abspath build/asan/myflight) $(PYTHON) -m pytest --flavors=mariadb
+
+lint:
+	@scripts/install-packages build lint
+	clang-format --dry-run --Werror $(C_FILES)
+	scripts/check-includes $(LAYERS)
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8 conftest.py tests bench
+	printf '%s\n' $(SOURCES) $(UNIT_SOURCES) | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(COMPILE)
+
+format:
+	clang-format -i $(C_FILES)
+
+docs: all
+	sed -i '/^| Setting |/,$$d' docs/settings.md
+	$(BUILD)/myflight config --reference >>docs/settings.md
+
+bench:
+	@scripts/install-packages build demo test bench
+	@$(SUBMAKE) all
+	$(PYTEST) bench --flavors=mariadb -n0 -s
+
+install: all
+	install -D -m 755 $(BUILD)/myflight "$(DESTDIR)$(PREFIX)/bin/myflight"
+	install -D -m 644 systemd/myflight.sysusers "$(DESTDIR)$(SYSUSERSDIR)/myflight.conf"
+	install -D -m 644 systemd/myflight.service "$(DESTDIR)$(UNITDIR)/myflight.service"
+	sed -i 's|/usr/bin/myflight|$(PREFIX)/bin/myflight|; s|/etc/myflight/|$(SYSCONFDIR)/myflight/|' \
+		"$(DESTDIR)$(UNITDIR)/myflight.service"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/myflight" README.md docs/*.md
+	test -e "$(DESTDIR)$(SYSCONFDIR)/myflight/myflight.yaml" || \
+		install -D -m 644 etc/myflight.yaml "$(DESTDIR)$(SYSCONFDIR)/myflight/myflight.yaml"
+
+# Settings and recordings stay.
+uninstall:
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/myflight" "$(DESTDIR)$(PREFIX)/share/doc/myflight" \
+		"$(DESTDIR)$(SYSUSERSDIR)/myflight.conf" "$(DESTDIR)$(UNITDIR)/myflight.service"
+
+clean:
+	rm -rf build
+
+-include $(OBJECTS:.o=.d) $(UNIT_SOURCES:%.c=$(BUILD)/%.d)

@@ -1,0 +1,42 @@
+#include "base/alloc.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *memory) {
+    if (!memory) {
+        fputs("myflight: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *xcalloc(size_t count, size_t size) {
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *xrealloc(void *memory, size_t size) {
+    return checked(realloc(memory, size ? size : 1));
+}
+
+char *xstrndup(const char *text, size_t length) {
+    return checked(strndup(text, length));
+}
+
+char *xstrdup(const char *text) {
+    return text ? checked(strdup(text)) : NULL;
+}
+
+void *array_grow(void *items, size_t count, size_t size) {
+    /* Doubling at every power of two spares callers a capacity field. */
+    if ((count & (count - 1)) == 0)
+        items = xrealloc(items, (count ? count * 2 : 1) * size);
+    memset((char *)items + count * size, 0, size);
+    return items;
+}
+
+void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *)) {
+    if (count > 1)
+        qsort(items, count, size, compare);
+}

@@ -1,0 +1,104 @@
+#include "base/log.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SD_JOURNAL_SUPPRESS_LOCATION
+#include <systemd/sd-journal.h>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+
+static enum { STYLE_COMMAND, STYLE_DAEMON, STYLE_JOURNAL } style;
+
+/* The variable is inherited by children whose stderr goes elsewhere, so its presence alone proves nothing. */
+static bool stderr_is_journal(void) {
+    struct stat stream;
+    return fstat(STDERR_FILENO, &stream) == 0 &&
+           text_equal(getenv("JOURNAL_STREAM"),
+                      label_format("%ju:%ju", (uintmax_t)stream.st_dev, (uintmax_t)stream.st_ino).text);
+}
+
+void log_start_daemon(void) {
+    style = stderr_is_journal() ? STYLE_JOURNAL : STYLE_DAEMON;
+}
+
+static void write_line(int priority, const char *message) {
+    static const char *const LEVELS[] = {
+        [LOG_ERR] = "error", [LOG_WARNING] = "warning", [LOG_NOTICE] = "notice", [LOG_INFO] = "info"};
+    Buffer line = {0};
+    if (style == STYLE_COMMAND)
+        buffer_printf(&line, "myflight: %s\n", message);
+    else if (style == STYLE_JOURNAL)
+        buffer_printf(&line, "<%d>%s\n", priority, message);
+    else
+        buffer_printf(&line, "%s %s: %s\n", timestamp_rfc3339(clock_wall()).text, LEVELS[priority], message);
+    file_write_fd(STDERR_FILENO, line.data, line.length);
+    buffer_free(&line);
+}
+
+static void emit(int priority, const char *text) {
+    Buffer message = {0};
+    escape_add(&message, text);
+    if (style != STYLE_JOURNAL || sd_journal_send("MESSAGE=%s", buffer_text(&message), "PRIORITY=%d", priority,
+                                                  "SYSLOG_IDENTIFIER=myflight", NULL) < 0)
+        write_line(priority, buffer_text(&message));
+    buffer_free(&message);
+}
+
+#define FORMAT_INTO(buffer, format)                                                                                    \
+    do {                                                                                                               \
+        va_list arguments;                                                                                             \
+        va_start(arguments, format);                                                                                   \
+        buffer_vprintf(buffer, format, arguments);                                                                     \
+        va_end(arguments);                                                                                             \
+    } while (0)
+
+void log_message(int priority, const char *format, ...) {
+    Buffer text = {0};
+    FORMAT_INTO(&text, format);
+    emit(priority, buffer_text(&text));
+    buffer_free(&text);
+}
+
+static bool is_news(Complaint *complaint, const char *text) {
+    uint64_t hash = text_hash(text);
+    for (unsigned i = 0; i < complaint->said_count; i++)
+        if (complaint->said[i] == hash)
+            return false;
+    if (complaint->said_count == COUNT_OF(complaint->said))
+        return false;
+    complaint->said[complaint->said_count++] = hash;
+    return true;
+}
+
+void complaint_raise(Complaint *complaint, const char *format, ...) {
+    enum { FIRST_REMINDER = 600, LONGEST_SILENCE = 86400 };
+    double now = clock_steady();
+    if (!complaint->said_count)
+        *complaint = (Complaint){.since = now, .next_reminder = now + FIRST_REMINDER};
+    Buffer text = {0};
+    FORMAT_INTO(&text, format);
+    if (is_news(complaint, buffer_text(&text))) {
+        emit(LOG_WARNING, buffer_text(&text));
+    } else if (now >= complaint->next_reminder) {
+        complaint->next_reminder = now + fmin(now - complaint->since, LONGEST_SILENCE);
+        log_warning("%s (for %s now)", buffer_text(&text), label_duration(now - complaint->since).text);
+    }
+    buffer_free(&text);
+}
+
+void complaint_end(Complaint *complaint, const char *format, ...) {
+    if (!complaint->said_count)
+        return;
+    Buffer text = {0};
+    FORMAT_INTO(&text, format);
+    log_notice("%s (after %s)", buffer_text(&text), label_duration(clock_steady() - complaint->since).text);
+    buffer_free(&text);
+    *complaint = (Complaint){0};
+}
