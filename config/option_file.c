@@ -1,0 +1,122 @@
+#include "config/option_file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+enum { FILE_SIZE_MAX = 1 << 20, DEPTH_MAX = 10, FILES_MAX = 1000 };
+
+typedef struct {
+    OptionFunction *take;
+    void *context;
+    Error *error;
+    unsigned depth, files;
+} Reader;
+
+static bool read_file(Reader *reader, const char *path);
+
+/* `#` starts a comment anywhere outside quotes; `;` only at the start of a line. */
+static void cut_comment(char *line) {
+    char quote = '\0';
+    for (char *c = line; *c; c++) {
+        if (quote && *c == '\\' && c[1])
+            c++;
+        else if (*c == quote)
+            quote = '\0';
+        else if (!quote && (*c == '\'' || *c == '"'))
+            quote = *c;
+        else if (!quote && *c == '#')
+            *c-- = '\0';
+    }
+}
+
+static char *unquote(char *value) {
+    static const char LETTERS[] = "ntrbs\"'\\", MEANINGS[] = "\n\t\r\b \"'\\";
+    size_t length = strlen(value);
+    if (length > 1 && (*value == '\'' || *value == '"') && value[length - 1] == *value) {
+        value[length - 1] = '\0';
+        value++;
+    }
+    char *to = value;
+    for (const char *c = value; *c; c++) {
+        const char *letter = *c == '\\' && c[1] ? strchr(LETTERS, c[1]) : NULL;
+        *to++ = *(letter ? MEANINGS + (letter - LETTERS) : c);
+        c += letter != NULL;
+    }
+    *to = '\0';
+    return value;
+}
+
+static bool read_option(const Reader *reader, char *line) {
+    cut_comment(line);
+    char *name = text_trim(strsep(&line, "="));
+    text_lower(name);
+    for (char *c = strchr(name, '_'); c; c = strchr(c, '_'))
+        *c = '-';
+    if (text_starts(name, "loose-"))
+        name += strlen("loose-");
+    return reader->take(reader->context, name, line ? unquote(text_trim(line)) : NULL, reader->error);
+}
+
+static int is_option_file(const struct dirent *entry) {
+    return text_ends(entry->d_name, ".cnf");
+}
+
+static bool read_directory(Reader *reader, const char *directory) {
+    struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, is_option_file, alphasort);
+    bool ok = count >= 0 || error_set(reader->error, "cannot read %s: %s", directory, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        char *path = xformat("%s/%s", directory, entries[i]->d_name);
+        ok = ok && read_file(reader, path);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return ok;
+}
+
+/* `*group` is NULL before the first header. */
+static bool read_line(Reader *reader, char *line, const char **group) {
+    if (!*line || *line == '#' || *line == ';')
+        return true;
+    if (text_starts(line, "!includedir"))
+        return read_directory(reader, text_trim(line + strlen("!includedir")));
+    if (text_starts(line, "!include"))
+        return read_file(reader, text_trim(line + strlen("!include")));
+    if (*line == '[') {
+        line++;
+        *group = text_trim(strsep(&line, "]"));
+        return line || error_set(reader->error, "a group's name lacks its ]");
+    }
+    if (!*group)
+        return error_set(reader->error, "an option comes before any group: put [client] above it");
+    return !text_among(*group, "client|client-server|client-mariadb|mysql|myflight") || read_option(reader, line);
+}
+
+static bool read_file(Reader *reader, const char *path) {
+    if (reader->depth > DEPTH_MAX || ++reader->files > FILES_MAX)
+        return error_set(reader->error, "too many includes: does a file include itself?");
+    Buffer text = {0};
+    bool ok =
+        file_read(path, FILE_SIZE_MAX, &text) || error_set(reader->error, "cannot read %s: %s", path, strerror(errno));
+    char *cursor = file_skip_bom(text.data);
+    const char *group = NULL;
+    reader->depth++;
+    for (unsigned number = 1; ok && !text_empty(cursor); number++) {
+        ok = read_line(reader, text_trim(text_next_line(&cursor)), &group);
+        if (!ok && reader->depth <= 2)
+            error_set(reader->error, "%s:%u: %s", path, number, reader->error->text);
+    }
+    reader->depth--;
+    buffer_free(&text);
+    return ok;
+}
+
+bool option_file_read(const char *path, OptionFunction *take, void *context, Error *error) {
+    return read_file(&(Reader){.take = take, .context = context, .error = error}, path);
+}

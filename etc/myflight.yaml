@@ -1,0 +1,34 @@
+# The recommended profile. `myflight config --reference` describes every setting.
+
+mysql:
+  # By default the account `myflight` logs in over the server's usual socket, with no password:
+  # the server goes by the system user. `myflight check` prints the statements that create it.
+  user: myflight
+  # socket: /var/lib/mysql/mysql.sock
+  # passwordFile: /etc/myflight/password
+
+triggers:
+  probingIntervalSeconds: 3
+  probeThreshold: 2
+  cooldownScope: trigger          # one trigger's pause never hides another's incident
+  cooldownSeconds: 600
+
+  # runningThreadsThreshold is 20 for each CPU, at most 600, unless it is set here.
+  cpuUtilizationThresholdPercent: 95
+  memoryUsageThresholdPercent: 95
+  historyListLengthThresholdCount: 1000000
+  semaphoreWaitThresholdCount: 10
+  transactionLockWaitThresholdCount: 10
+  metadataLockWaitThresholdCount: 5
+  connectionUsageThresholdPercent: 90
+  deadlocksPerMinuteThreshold: 10
+  responseTimeSigma: 6
+  secondsBehindSourceThreshold: 60
+  transactionDurationThreshold: 600
+  tempFilesGrowthThreshold: 10GB
+  groupQueueThresholdCount: 1000
+
+  # Kills are off. Read kills.md before you set this.
+  transactionKillThresholdSeconds: 0
+
+controlSocket: /run/myflight/control.sock
