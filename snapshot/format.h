@@ -1,0 +1,21 @@
+/* The file format, described in docs/file-format.md. Writing and reading round-trip exactly. */
+#pragma once
+
+#include "base/error.h"
+#include "snapshot/snapshot.h"
+
+#define FORMAT_VERSION "1"
+
+/* Appends the snapshot to `out` as one gzip stream. */
+void format_write(const Snapshot *snapshot, Buffer *out);
+/* One row's cells, escaped and separated by tabs, without the section's name or a line end. */
+void format_write_cells(const Table *table, size_t row, Buffer *out);
+
+typedef struct {
+    const char *sections; /* the names to keep, separated by `|`; NULL keeps all */
+    bool stop_early;      /* stop after the last of `sections`, leaving the rest of the file unchecked */
+} ReadOptions;
+
+/* Reads gzip or plain text, and closes `fd`. On failure the snapshot holds what came before the damage. */
+bool format_read(int fd, ReadOptions options, Snapshot *snapshot, Error *error);
+bool format_read_path(const char *path, ReadOptions options, Snapshot *snapshot, Error *error);

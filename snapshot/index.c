@@ -1,0 +1,69 @@
+#include "snapshot/index.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int by_key(const void *left, const void *right) {
+    const IndexEntry *a = left, *b = right;
+    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->row, b->row);
+}
+
+Index index_by_id(const Table *table, const char *column) {
+    Index index = {.entries = xcalloc(table_rows(table), sizeof(IndexEntry))};
+    for (size_t row = 0; row < table_rows(table); row++)
+        if (table_get(table, row, column))
+            index.entries[index.count++] = (IndexEntry){table_id(table, row, column), row};
+    array_sort(index.entries, index.count, sizeof(IndexEntry), by_key);
+    return index;
+}
+
+Index index_largest_first(const Table *table, const char *column) {
+    Index index = {.entries = xcalloc(table_rows(table), sizeof(IndexEntry)), .count = table_rows(table)};
+    for (size_t row = 0; row < index.count; row++) {
+        /* The bits of a non-negative double sort as the number does. */
+        double value = table_number(table, row, column);
+        uint64_t bits = 0;
+        if (value > 0)
+            memcpy(&bits, &value, sizeof bits);
+        index.entries[row] = (IndexEntry){isnan(value) ? UINT64_MAX : UINT64_MAX - 1 - bits, row};
+    }
+    array_sort(index.entries, index.count, sizeof(IndexEntry), by_key);
+    return index;
+}
+
+size_t index_position(const Index *index, uint64_t id) {
+    size_t low = 0, high = index->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (index->entries[middle].key < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < index->count && index->entries[low].key == id ? low : index->count;
+}
+
+size_t index_find(const Index *index, uint64_t id) {
+    size_t position = index_position(index, id);
+    return position < index->count ? index->entries[position].row : TABLE_NONE;
+}
+
+void index_free(Index *index) {
+    free(index->entries);
+    *index = (Index){0};
+}
+
+void table_keep_largest(Table *table, const char *column, size_t limit) {
+    Index order = index_largest_first(table, column);
+    Cell *cells = table->cells;
+    table->cells = NULL;
+    table->row_count = 0;
+    for (size_t i = 0; i < order.count && i < limit; i++) {
+        size_t row = table_add_row(table);
+        memcpy(table->cells + row * table->column_count, cells + order.entries[i].row * table->column_count,
+               table->column_count * sizeof *cells);
+    }
+    free(cells);
+    index_free(&order);
+}

@@ -1,0 +1,27 @@
+/* A table's rows in the order of one column, for joins and rankings. It borrows the table, which may be NULL. */
+#pragma once
+
+#include "snapshot/table.h"
+
+typedef struct {
+    uint64_t key;
+    size_t row;
+} IndexEntry;
+
+typedef struct {
+    IndexEntry *entries;
+    size_t count;
+} Index;
+
+/* Ascending by an id column; rows with the same id keep their order, and rows without one are left out. */
+Index index_by_id(const Table *table, const char *column);
+/* Descending by a numeric column, unknown values last. Its keys mean nothing. */
+Index index_largest_first(const Table *table, const char *column);
+/* The position in `entries` of the first row with this id, or `count`. */
+size_t index_position(const Index *index, uint64_t id);
+/* The first row with this id, or TABLE_NONE. */
+size_t index_find(const Index *index, uint64_t id);
+void index_free(Index *index);
+
+/* Reorders the table, largest first, and keeps at most `limit` rows. */
+void table_keep_largest(Table *table, const char *column, size_t limit);

@@ -1,0 +1,64 @@
+#include "snapshot/members.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+void members_add(Buffer *members, const char *name, const char *state, bool primary) {
+    buffer_separate(members, ",");
+    for (; *name; name++)
+        buffer_add_char(members, *(strchr(",=", *name) ? "_" : name));
+    buffer_printf(members, "=%s%s", state, primary ? "*" : "");
+}
+
+bool members_next(const char **cursor, Member *member) {
+    const char *state = text_after(*cursor, "=");
+    if (!state)
+        return false;
+    size_t length = strcspn(state, "*,");
+    snprintf(member->name, sizeof member->name, "%.*s", (int)(state - 1 - *cursor), *cursor);
+    snprintf(member->state, sizeof member->state, "%.*s", (int)length, state);
+    member->primary = state[length] == '*';
+    *cursor = text_after(state, ",");
+    return true;
+}
+
+bool member_is_online(const Member *member) {
+    return text_equal(member->state, "ONLINE");
+}
+
+bool members_have_majority(const char *members) {
+    size_t all = 0, reachable = 0;
+    for (Member member; members_next(&members, &member); all++)
+        reachable += text_among(member.state, "ONLINE|RECOVERING");
+    return 2 * reachable > all;
+}
+
+static bool find(const char *members, const char *name, Member *member) {
+    while (members_next(&members, member))
+        if (text_equal(member->name, name))
+            return true;
+    return false;
+}
+
+static void describe_new_primaries(const char *before, const char *after, Buffer *out) {
+    for (Member member, earlier; members_next(&after, &member);) {
+        if (member.primary && find(before, member.name, &earlier) && member_is_online(&earlier) && !earlier.primary) {
+            buffer_separate(out, "; ");
+            buffer_printf(out, "%s is the new primary", member.name);
+        }
+    }
+}
+
+void members_describe_losses(const char *before, const char *after, Buffer *out) {
+    const char *cursor = before;
+    for (Member member, later; members_next(&cursor, &member);) {
+        bool listed = find(after, member.name, &later);
+        if (!member_is_online(&member) || (listed && member_is_online(&later)))
+            continue;
+        buffer_separate(out, "; ");
+        buffer_printf(out, "%s %s%s", member.name, listed ? "is " : "left the group", listed ? later.state : "");
+    }
+    describe_new_primaries(before, after, out);
+}

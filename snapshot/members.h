@@ -1,0 +1,21 @@
+/* A replication group's members as one text, which is how `history` holds them: `db1:3306=ONLINE*,db2:3306=ERROR`,
+ * with a star on each primary. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+typedef struct {
+    char name[280], state[32];
+    bool primary;
+} Member;
+
+void members_add(Buffer *members, const char *name, const char *state, bool primary);
+/* Reads the member at `*cursor` and moves on. False at the end, and for NULL. */
+bool members_next(const char **cursor, Member *member);
+bool member_is_online(const Member *member);
+/* Whether more than half are reachable, which writes need. */
+bool members_have_majority(const char *members);
+/* Appends each loss from one list to the next: a member that left ONLINE or vanished, a change of primary. */
+void members_describe_losses(const char *before, const char *after, Buffer *out);

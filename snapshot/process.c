@@ -1,0 +1,61 @@
+#include "snapshot/process.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+Process process_at(const Table *table, size_t row) {
+    return (Process){
+        .id = table_id(table, row, "id"),
+        .user = table_get(table, row, "user"),
+        .host = table_get(table, row, "host"),
+        .db = table_get(table, row, "db"),
+        .command = table_get(table, row, "command"),
+        .state = table_get(table, row, "state"),
+        .sql = table_get(table, row, "info"),
+        .seconds = table_number(table, row, "time"),
+    };
+}
+
+bool process_is_idle(const Process *process) {
+    return text_equal(process->command, "Sleep");
+}
+
+bool process_is_system(const Process *process) {
+    return text_equal(process->user, "system user") || text_equal(process->command, "Daemon") ||
+           text_starts(process->command, "Binlog Dump") || text_starts(process->command, "Slave_") ||
+           text_starts(process->command, "Register") || text_starts(process->command, "Group Replication");
+}
+
+bool process_is_logging_in(const Process *process) {
+    return text_equal(process->user, "unauthenticated user");
+}
+
+bool process_is_working(const Process *process) {
+    return process->command && !process_is_idle(process) && !process_is_system(process) &&
+           !process_is_logging_in(process);
+}
+
+bool process_is_dozing(const Process *process) {
+    return text_among(process->state, "User sleep|User lock");
+}
+
+LockWait process_lock_wait(const Process *process) {
+    if (!text_starts(process->state, "Waiting for "))
+        return WAIT_NONE;
+    const char *what = process->state + strlen("Waiting for ");
+    if (text_ends(what, "metadata lock"))
+        return WAIT_METADATA;
+    if (text_among(what, "global read lock|backup lock|commit lock"))
+        return WAIT_GLOBAL;
+    if (text_equal(what, "table flush"))
+        return WAIT_FLUSH;
+    return text_equal(what, "table level lock") ? WAIT_TABLE : WAIT_NONE;
+}
+
+Label process_host(const Process *process) {
+    const char *host = text_or(process->host, "");
+    const char *colon = strrchr(host, ':');
+    bool has_port = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+    return label_format("%.*s", (int)(has_port ? (size_t)(colon - host) : strlen(host)), host);
+}

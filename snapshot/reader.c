@@ -1,0 +1,213 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "snapshot/format.h"
+
+/* Each is far above anything that the recorder writes. */
+enum {
+    LINE_MAX_BYTES = 16 << 20,
+    FILE_MAX_BYTES = 256 << 20,
+    LINES_MAX = 4000000,
+    CELLS_MAX = 16000000,
+    COLUMNS_MAX = 1000,
+    SECTIONS_MAX = 1000,
+};
+
+typedef struct {
+    gzFile file;
+    ReadOptions options;
+    Snapshot *snapshot;
+    Error *error;
+    Buffer line;
+    size_t line_number, bytes, cells, sections;
+    size_t wanted_left;
+    Table *table; /* NULL while a section is passed over */
+    bool ended;
+} Reader;
+
+static bool damaged(const Reader *reader, const char *what) {
+    return error_set(reader->error, "damaged at line %zu: %s", reader->line_number, what);
+}
+
+static bool read_failure(const Reader *reader) {
+    int code = Z_OK;
+    gzerror(reader->file, &code);
+    if (code == Z_ERRNO)
+        return error_set(reader->error, "%s", strerror(errno));
+    if (code == Z_DATA_ERROR)
+        return error_set(reader->error, "damaged: the compressed data is corrupt");
+    return error_set(reader->error, "cut short: ##end is missing");
+}
+
+static bool read_line(Reader *reader) {
+    enum { STEP = 16384 };
+    Buffer *line = &reader->line;
+    buffer_set_length(line, 0);
+    reader->line_number++;
+    while (!line->length || line->data[line->length - 1] != '\n') {
+        const char *part = gzgets(reader->file, buffer_reserve(line, STEP), STEP);
+        if (!part)
+            return text_equal(line->data, "##end") || read_failure(reader);
+        size_t length = strlen(part);
+        if (!length || (part[length - 1] != '\n' && length < STEP - 1 && !gzeof(reader->file)))
+            return damaged(reader, "not a myflight recording, or not text");
+        buffer_set_length(line, line->length + length);
+        reader->bytes += length;
+        if (line->length > LINE_MAX_BYTES)
+            return damaged(reader, "a line is longer than 16 MiB");
+    }
+    /* The writer escapes every CR, so one here comes from an editor. */
+    buffer_set_length(line, line->length - 1 - (line->length > 1 && line->data[line->length - 2] == '\r'));
+    return (reader->bytes <= FILE_MAX_BYTES && reader->line_number <= LINES_MAX) ||
+           damaged(reader, "more than 256 MiB or 4 million lines of text");
+}
+
+static bool is_name(const char *name) {
+    return !text_empty(name) && strlen(name) < 80 && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
+
+static bool take_attribute(Table *table, char *attribute) {
+    const char *key = strsep(&attribute, "=");
+    size_t length = attribute ? strlen(attribute) : 0;
+    if (!attribute || !escape_undo(attribute, &length))
+        return false;
+    attribute[length] = '\0';
+    if (text_equal(key, "status"))
+        table->status = status_from_name(attribute);
+    else if (text_equal(key, "ts"))
+        table->time = fmax(timestamp_parse(attribute), 0);
+    else if (text_equal(key, "ms"))
+        table->seconds = fmax(text_number(attribute), 0) / 1000;
+    else if (text_equal(key, "note"))
+        table_set_status(table, table->status, "%s", attribute);
+    return true;
+}
+
+static bool take_section(Reader *reader, char *fields) {
+    const char *name = strsep(&fields, "\t");
+    if (!is_name(name) || ++reader->sections > SECTIONS_MAX)
+        return damaged(reader, "a section's name is not valid, or there are over 1,000 sections");
+    reader->table = NULL;
+    reader->ended = reader->options.stop_early && reader->wanted_left == 0;
+    if (reader->ended || (reader->options.sections && !text_among(name, reader->options.sections)))
+        return true;
+    reader->wanted_left -= reader->wanted_left > 0;
+    reader->table = snapshot_add(reader->snapshot, table_new(name, ""));
+    while (fields)
+        if (!take_attribute(reader->table, strsep(&fields, "\t")))
+            return damaged(reader, "a section's heading is not valid");
+    return true;
+}
+
+static bool take_columns(const Reader *reader, char *fields) {
+    Table *table = reader->table;
+    if (table->column_count || !text_equal(strsep(&fields, "\t"), table->name))
+        return damaged(reader, "column names out of place");
+    while (fields) {
+        const char *name = strsep(&fields, "\t");
+        if (!is_name(name) || table->column_count == COLUMNS_MAX || table_column(table, name) != TABLE_NONE)
+            return damaged(reader, "a column's name is not valid or repeats, or there are over 1,000 columns");
+        table_add_column(table, name, strlen(name));
+    }
+    return true;
+}
+
+static bool take_cells(Table *table, char *fields) {
+    size_t row = table_add_row(table), column = 0;
+    for (; fields && column < table->column_count; column++) {
+        char *text = strsep(&fields, "\t");
+        size_t length = strlen(text);
+        if (text_equal(text, "\\N"))
+            continue;
+        if (!escape_undo(text, &length))
+            return false;
+        table_set_cell(table, row, column, text, length);
+    }
+    return !fields && column == table->column_count;
+}
+
+static bool take_row(Reader *reader, char *fields) {
+    Table *table = reader->table;
+    if (!text_equal(strsep(&fields, "\t"), table->name) || !table->column_count)
+        return damaged(reader, "a row outside its section");
+    reader->cells += table->column_count;
+    if (reader->cells > CELLS_MAX)
+        return damaged(reader, "more than 16 million cells");
+    if (take_cells(table, fields))
+        return true;
+    table_keep_rows(table, table->row_count - 1);
+    return damaged(reader, "a row does not fit its columns, or has a bad escape");
+}
+
+/* Escaped again only where the file was not, so that a forged summary cannot reach a terminal. */
+static void take_summary(const Reader *reader, char *text) {
+    size_t length = strlen(text);
+    if (!escape_undo(text, &length))
+        length = strlen(text);
+    escape_append(&reader->snapshot->summary, text, length);
+    buffer_add_char(&reader->snapshot->summary, '\n');
+}
+
+static bool take_line(Reader *reader, char *line) {
+    if (text_starts(line, "##section\t"))
+        return take_section(reader, line + strlen("##section\t"));
+    if (text_equal(line, "#") || text_starts(line, "# ")) {
+        take_summary(reader, line + (line[1] ? 2 : 1));
+        return true;
+    }
+    if (text_equal(line, "##end")) {
+        /* Reading on makes zlib check the trailer's checksum. */
+        int code = Z_OK;
+        reader->ended = true;
+        if (gzgetc(reader->file) != -1)
+            return damaged(reader, "text after ##end");
+        gzerror(reader->file, &code);
+        return code == Z_OK || error_set(reader->error, "damaged: the gzip checksum is wrong or missing");
+    }
+    if (text_starts(line, "##") || (!reader->table && reader->sections))
+        return true;
+    if (!reader->table)
+        return damaged(reader, "a row outside any section");
+    return *line == '#' ? take_columns(reader, line + 1) : take_row(reader, line);
+}
+
+static bool read_all(Reader *reader) {
+    if (!read_line(reader))
+        return false;
+    if (!text_starts(reader->line.data, "##myflight\t"))
+        return error_set(reader->error, "not a myflight recording");
+    if (!text_equal(reader->line.data, "##myflight\t" FORMAT_VERSION))
+        return error_set(reader->error, "written in a later format than " FORMAT_VERSION ": use a newer myflight");
+    while (!reader->ended)
+        if (!read_line(reader) || !take_line(reader, reader->line.data))
+            return false;
+    return true;
+}
+
+bool format_read(int fd, ReadOptions options, Snapshot *snapshot, Error *error) {
+    Reader reader = {.file = gzdopen(fd, "rb"), .options = options, .snapshot = snapshot, .error = error};
+    if (!reader.file) {
+        close(fd);
+        return error_set(error, "out of memory");
+    }
+    if (options.stop_early)
+        gzbuffer(reader.file, 2048);
+    for (const char *name = options.sections; name; name = text_after(name, "|"))
+        reader.wanted_left++;
+    bool ok = read_all(&reader);
+    gzclose(reader.file);
+    buffer_free(&reader.line);
+    return ok;
+}
+
+bool format_read_path(const char *path, ReadOptions options, Snapshot *snapshot, Error *error) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 ? format_read(fd, options, snapshot, error) : error_set(error, "%s", strerror(errno));
+}

@@ -1,0 +1,13 @@
+/* Masks secrets, or every literal, before text leaves the process. docs/file-format.md lists the rules. */
+#pragma once
+
+#include "config/config.h"
+#include "snapshot/snapshot.h"
+
+/* Each appends the masked text to `out`. Prose is text whose quotes need not pair up: errors and log lines. */
+void redact_sql(const char *sql, size_t length, Redaction mode, Buffer *out);
+void redact_prose(const char *text, size_t length, Redaction mode, Buffer *out);
+
+/* Masks every cell that can hold users' text, going by the names of section and column. */
+void redact_table(Table *table, Redaction mode);
+void redact_snapshot(Snapshot *snapshot, Redaction mode);

@@ -1,0 +1,112 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "snapshot/innodb_status.h"
+#include "snapshot/redact.h"
+
+typedef void Masking(const char *text, size_t length, Redaction mode, Buffer *out);
+
+static void mask_value(const char *text, size_t length, Redaction mode, Buffer *out) {
+    if (mode == REDACT_LITERALS)
+        buffer_add_char(out, '?');
+    else
+        buffer_append(out, text, length);
+}
+
+static Masking *masking_for(const char *column) {
+    static const struct {
+        const char *columns;
+        Masking *masking;
+    } RULES[] = {
+        {"info|sql|sample_sql", redact_sql},
+        {"line|message|error|io_error|sql_error|server_error", redact_prose},
+        {"lock_key", mask_value},
+    };
+    for (size_t i = 0; i < COUNT_OF(RULES); i++)
+        if (text_among(column, RULES[i].columns))
+            return RULES[i].masking;
+    return NULL;
+}
+
+static void mask_cell(Table *table, size_t row, size_t column, Masking *masking, Redaction mode, Buffer *scratch) {
+    Cell cell = table_cell(table, row, column);
+    if (!cell.length)
+        return;
+    buffer_set_length(scratch, 0);
+    masking(cell.text, cell.length, mode, scratch);
+    if (scratch->length != cell.length || memcmp(scratch->data, cell.text, cell.length) != 0)
+        table_set_cell(table, row, column, buffer_text(scratch), scratch->length);
+}
+
+static bool is_secret_variable(const char *name) {
+    static const char *const ENDINGS[] = {"password",   "_pwd",    "_auth",  "secret",    "secret_key",
+                                          "access_key", "filekey", "_token", "secret_id", "passphrase"};
+    for (size_t i = 0; i < COUNT_OF(ENDINGS); i++)
+        if (text_ends(name, ENDINGS[i]))
+            return true;
+    return false;
+}
+
+static void mask_variables(Table *table, Redaction mode, Buffer *scratch) {
+    for (size_t row = 0; row < table->row_count; row++) {
+        const char *name = table_get(table, row, "name"), *value = table_get(table, row, "value");
+        if (is_secret_variable(name) && value && !text_among(value, "|ON|OFF"))
+            table_set(table, row, "value", "<secret>");
+        else if (text_starts(name, "init_"))
+            mask_cell(table, row, table_column(table, "value"), redact_sql, mode, scratch);
+        else
+            mask_cell(table, row, table_column(table, "value"), redact_prose, REDACT_PASSWORDS, scratch);
+    }
+}
+
+/* A statement spans lines, and a string can span them too, so it is masked whole. Its first line takes the result. */
+static size_t mask_status_statement(Table *table, size_t first, Redaction mode, Table *masked) {
+    Buffer sql = {0}, result = {0};
+    size_t end = innodb_status_statement(table, first, &sql);
+    redact_sql(buffer_text(&sql), sql.length, mode, &result);
+    char *cursor = result.data;
+    while (end > first && cursor)
+        TABLE_ADD(masked, strsep(&cursor, "\n"));
+    buffer_free(&sql);
+    buffer_free(&result);
+    return end;
+}
+
+static void mask_innodb_status(Table *table, Redaction mode, Buffer *scratch) {
+    Table *masked = table_new(table->name, "line");
+    for (size_t row = 0; row < table->row_count;) {
+        const char *line = text_or(table_get(table, row++, "line"), "");
+        const char *image = mode == REDACT_LITERALS ? strstr(line, "; hex ") : NULL;
+        buffer_set_length(scratch, 0);
+        redact_prose(line, image ? (size_t)(image - line) : strlen(line), REDACT_PASSWORDS, scratch);
+        buffer_add(scratch, image ? "; hex ?; asc ?;;" : "");
+        TABLE_ADD(masked, buffer_text(scratch));
+        if (innodb_status_is_thread_line(line) || text_starts(line, "... truncated..."))
+            row = mask_status_statement(table, row, mode, masked);
+    }
+    table_keep_rows(table, 0);
+    for (size_t row = 0; row < masked->row_count; row++)
+        table_add_from(table, masked, row);
+    table_free(masked);
+}
+
+void redact_table(Table *table, Redaction mode) {
+    Buffer scratch = {0};
+    if (text_equal(table->name, "variables")) {
+        mask_variables(table, mode, &scratch);
+    } else if (text_equal(table->name, "innodb_status")) {
+        mask_innodb_status(table, mode, &scratch);
+    } else {
+        for (size_t column = 0; column < table->column_count; column++) {
+            Masking *masking = masking_for(table->columns[column]);
+            for (size_t row = 0; masking && row < table->row_count; row++)
+                mask_cell(table, row, column, masking, mode, &scratch);
+        }
+    }
+    buffer_free(&scratch);
+}
+
+void redact_snapshot(Snapshot *snapshot, Redaction mode) {
+    for (size_t i = 0; i < snapshot->count; i++)
+        redact_table(snapshot->tables[i], mode);
+}
