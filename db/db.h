@@ -1,0 +1,101 @@
+/* One held connection to the server, with a deadline on everything, which comes back by itself when it is lost.
+ *
+ * Calls block, and belong to one thread at a time, except where a comment says otherwise. Statements are never
+ * chosen by version: callers offer alternatives, and the connection remembers which ones this server lacks. */
+#pragma once
+
+#include "base/error.h"
+#include "config/config.h"
+#include "snapshot/table.h"
+
+typedef struct Db Db;
+
+typedef enum { GROUP_NONE, GROUP_REPLICATION, GROUP_GALERA } GroupKind;
+
+/* What a login learns. A plain value, so that it can be handed to another thread. */
+typedef struct {
+    uint64_t login; /* counts this Db's logins; 0 before the first */
+    uint64_t connection_id;
+    char version[64], hostname[256], account[320], tls_cipher[64];
+    char datadir[1024], pid_file[1024], error_log[1024];
+    unsigned port;
+    bool is_mariadb; /* for wording and the names of grants */
+    bool performance_schema;
+    bool shared_lock_cache; /* INNODB_TRX fills the lock tables too, so its cost grows with the square of the waiters */
+    GroupKind group;
+    bool peer_is_local; /* the other end of the socket is on this machine */
+    int peer_pid;       /* of a Unix socket's other end, or 0 */
+} ServerFacts;
+
+/* The last failure. */
+typedef struct {
+    Status status;
+    unsigned code; /* the server's or the client library's, or 0 */
+    Error error;
+    char server_version[64]; /* of a server that refused the login */
+} DbFailure;
+
+/* One row of a result. Valid only during the call. */
+typedef struct {
+    unsigned count;
+    const char *const *values; /* NULL is SQL's NULL */
+    const unsigned long *lengths;
+    const char *const *names;
+} DbRow;
+
+typedef void DbRowFunction(void *context, const DbRow *row);
+
+/* Once, before any thread. */
+void db_library_start(void);
+/* The loopback port on which the Cloud SQL proxy listens, or 0; from any thread. */
+void db_set_proxy_port(unsigned port);
+/* Whether the id is one of this process's connections; from any thread. */
+bool db_is_own_connection(uint64_t id);
+/* Appends their ids, separated by commas; from any thread. */
+void db_list_own_connections(Buffer *out);
+/* How many statements this process has sent; from any thread. */
+uint64_t db_statements_sent(void);
+/* The socket's path, or host:port. */
+void db_describe_address(const MysqlConfig *mysql, Buffer *out);
+
+/* A patient connection waits longer for each login after one that timed out, instead of pausing between them: a frozen
+ * server then collects few half-open connections, and is found the moment it thaws. */
+Db *db_new(Config *config, bool patient);
+void db_free(Db *db);
+/* From any thread: ends what is in progress, and makes every later call fail. */
+void db_abort(Db *db);
+/* From any thread: the steady time at which the server last sent anything. */
+double db_last_answer(Db *db);
+
+/* Takes a reference to new settings, and logs in afresh, which is also how new global grants take effect. */
+void db_configure(Db *db, Config *config);
+/* Logs in, unless connected or pausing after a failed login. `now` cuts such a pause short. */
+bool db_connect(Db *db, bool now);
+bool db_connected(const Db *db);
+/* Looks again at whether the server is in a group: a plugin can be loaded at any time. */
+void db_detect_group(Db *db);
+const ServerFacts *db_facts(const Db *db);
+const DbFailure *db_failure(const Db *db);
+
+/* Runs a statement that is safe to repeat, logging in again if the connection turns out to be gone. */
+Status db_query(Db *db, const char *sql, DbRowFunction *take, void *context);
+/* Runs a statement at most once, on the present connection or not at all. */
+Status db_query_once(Db *db, const char *sql, DbRowFunction *take, void *context);
+/* Runs a statement outside the read-only mode that the connection is otherwise in. */
+Status db_change_setup(Db *db, const char *sql);
+/* Rolls back, or failing that disconnects. Leaves the last failure as it was. */
+void db_end_transaction(Db *db);
+
+/* How a result becomes a table. `columns` is as for table_new; each takes the result's column of the same name, or of
+ * a name listed after it with colons, in any case. Columns that the result lacks are NULL. */
+typedef struct {
+    const char *columns;
+    const char *statements[4]; /* alternatives: the first that the server supports is used */
+    size_t row_limit;          /* 0: a limit far above any real result */
+    bool once;                 /* as db_query_once */
+} DbFetch;
+
+/* Fills `table`, made from the same columns, and sets its status. True if it is usable. */
+bool db_fetch(Db *db, const DbFetch *fetch, Table *table);
+/* A new table, whose status says how it went. */
+Table *db_select(Db *db, const char *columns, const char *sql);

@@ -1,0 +1,57 @@
+/* Shared by the files of db/ alone. */
+#pragma once
+
+#include <mysql.h>
+
+#include "db/db.h"
+#include "db/guard.h"
+
+/* Marks the recorder's statements, for people who read a process list and for finding an abandoned one. */
+#define STATEMENT_MARK "/* myflight */ "
+
+enum { ABANDONED_MAX = 3, UNSUPPORTED_MAX = 64 };
+
+typedef struct {
+    uint64_t connection_id, statement;
+} Abandoned;
+
+typedef struct {
+    uint64_t statement;
+    unsigned code;
+} Unsupported;
+
+struct Db {
+    Config *config;
+    MYSQL *link;
+    Guard *guard;
+    ServerFacts facts;
+    DbFailure failure, login_failure;
+    _Atomic double last_answer;
+
+    bool patient;
+    unsigned failed_logins;
+    double next_login;
+    double renew_at; /* when to swap the connection for a fresh one; INFINITY for never */
+
+    Unsupported unsupported[UNSUPPORTED_MAX];
+    size_t unsupported_count;
+    Abandoned abandoned[ABANDONED_MAX]; /* statements that may still run on the server */
+    size_t abandoned_count;
+};
+
+double db_timeout(const Db *db);
+/* Sends one statement and reads its result under the deadline. A lost connection is closed. */
+Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context);
+void db_close(Db *db);
+/* Makes `link` the connection; NULL leaves none. */
+void db_adopt(Db *db, MYSQL *link);
+
+/* Connects and logs in. NULL, with `failure` set, if that fails or would be weaker than the settings allow. */
+MYSQL *login_open(const MysqlConfig *mysql, double timeout, DbFailure *failure);
+/* Overrides the server's defaults for the session, and fills `facts`. */
+bool session_start(Db *db);
+/* TLS errors are queued for each thread, and one left there makes the thread's next TLS call fail. */
+void login_clear_tls_errors(void);
+
+void own_connections_replace(uint64_t old_id, uint64_t new_id);
+void own_statements_count(void);

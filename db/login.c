@@ -1,0 +1,111 @@
+/* The transport: where to connect, and how securely. */
+#include <dlfcn.h>
+#include <errmsg.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "db/internal.h"
+
+static atomic_uint proxy_port;
+static void (*clear_tls_errors)(void);
+
+void db_library_start(void) {
+    mysql_library_init(0, NULL, NULL);
+    /* Looked up, not linked: the client library may be built on another TLS library, which has no such queue. */
+    void *symbol = dlsym(RTLD_DEFAULT, "ERR_clear_error");
+    memcpy(&clear_tls_errors, &symbol, sizeof symbol);
+}
+
+void login_clear_tls_errors(void) {
+    if (clear_tls_errors)
+        clear_tls_errors();
+}
+
+void db_set_proxy_port(unsigned port) {
+    atomic_store(&proxy_port, port);
+}
+
+void db_describe_address(const MysqlConfig *mysql, Buffer *out) {
+    if (mysql->host)
+        buffer_printf(out, strchr(mysql->host, ':') ? "[%s]:%d" : "%s:%d", mysql->host, (int)mysql->port);
+    else
+        buffer_add(out, text_or(mysql->gcp_instance, text_or(mysql->socket, MARIADB_UNIX_ADDR)));
+}
+
+static void set_options(MYSQL *link, const MysqlConfig *mysql, double timeout) {
+    unsigned protocol = mysql->host || mysql->gcp_instance ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET;
+    unsigned seconds = (unsigned)ceil(timeout), off = 0;
+    mysql_options(link, MYSQL_OPT_PROTOCOL, &protocol);
+    mysql_options(link, MYSQL_OPT_CONNECT_TIMEOUT, &seconds);
+    /* The guard has no socket yet during the login. Afterwards it strikes before these do. */
+    seconds = (unsigned)fmax(seconds, (double)mysql->timeout) + 1;
+    mysql_options(link, MYSQL_OPT_READ_TIMEOUT, &seconds);
+    mysql_options(link, MYSQL_OPT_WRITE_TIMEOUT, &seconds);
+    /* Otherwise the server could ask for any file that the recorder can read. */
+    mysql_options(link, MYSQL_OPT_LOCAL_INFILE, &off);
+    mysql_options(link, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+    mysql_optionsv(link, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "myflight");
+    if (mysql->compress)
+        mysql_options(link, MYSQL_OPT_COMPRESS, NULL);
+}
+
+static void set_tls_options(MYSQL *link, const MysqlConfig *mysql) {
+    my_bool on = 1, verify_name = mysql->tls_mode == TLS_VERIFY_IDENTITY;
+    mysql_options(link, MYSQL_OPT_SSL_ENFORCE, &on);
+    mysql_options(link, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify_name);
+    if (mysql->tls_ca && mysql->tls_mode >= TLS_VERIFY_CA)
+        mysql_options(link, MYSQL_OPT_SSL_CA, mysql->tls_ca);
+    if (mysql->tls_cert) {
+        mysql_options(link, MYSQL_OPT_SSL_CERT, mysql->tls_cert);
+        mysql_options(link, MYSQL_OPT_SSL_KEY, text_or(mysql->tls_key, mysql->tls_cert));
+    }
+}
+
+static MYSQL *attempt(const MysqlConfig *mysql, bool tls, double timeout, DbFailure *failure) {
+    MYSQL *link = mysql_init(NULL);
+    set_options(link, mysql, timeout);
+    if (tls)
+        set_tls_options(link, mysql);
+    const char *host = mysql->gcp_instance ? "127.0.0.1" : mysql->host;
+    unsigned port = mysql->gcp_instance ? atomic_load(&proxy_port) : (unsigned)mysql->port;
+    port = port ? port : UINT16_MAX; /* to the library 0 means 3306, which could be some other server */
+    double started = clock_steady();
+    login_clear_tls_errors();
+    /* An explicit password and socket keep the library from consulting MYSQL_PWD and MYSQL_UNIX_PORT. */
+    if (mysql_real_connect(link, host, mysql->user, text_or(mysql->password, ""), NULL, port,
+                           host ? NULL : text_or(mysql->socket, MARIADB_UNIX_ADDR), 0))
+        return link;
+    failure->code = mysql_errno(link);
+    text_copy(failure->server_version, sizeof failure->server_version, link->server_version);
+    failure->status = clock_steady() - started >= timeout - 0.1 ? STATUS_TIMEOUT : STATUS_ERROR;
+    if (failure->status == STATUS_TIMEOUT)
+        error_set(&failure->error, "no answer to the login");
+    else
+        error_set(&failure->error, "%s (%u)", mysql_error(link), failure->code);
+    mysql_close(link);
+    return NULL;
+}
+
+MYSQL *login_open(const MysqlConfig *mysql, double timeout, DbFailure *failure) {
+    if (mysql->gcp_instance && !atomic_load(&proxy_port)) {
+        *failure = (DbFailure){.status = STATUS_ERROR, .code = CR_CONNECTION_ERROR};
+        error_set(&failure->error, "the proxy is not running");
+        return NULL;
+    }
+    /* The proxy encrypts by itself, and a Unix socket never leaves the machine. */
+    bool required = mysql->tls_mode >= TLS_REQUIRED && !mysql->gcp_instance;
+    bool preferred = mysql->tls_mode == TLS_PREFERRED && mysql->host;
+    MYSQL *link = attempt(mysql, required || preferred, timeout, failure);
+    if (!link && preferred && failure->code == CR_SSL_CONNECTION_ERROR && failure->status != STATUS_TIMEOUT)
+        link = attempt(mysql, false, timeout, failure);
+    /* Without verification the library goes on in plain text when the server offers no TLS. */
+    if (link && required && !mysql_get_ssl_cipher(link)) {
+        *failure = (DbFailure){.status = STATUS_ERROR, .code = CR_SSL_CONNECTION_ERROR};
+        error_set(&failure->error, "the server does not offer TLS, which mysql.tlsMode requires");
+        mysql_close(link);
+        return NULL;
+    }
+    return link;
+}

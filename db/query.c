@@ -1,0 +1,192 @@
+/* Running statements: deadlines, what failures mean, and not piling up abandoned ones. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "db/internal.h"
+
+/* Global privileges reach only new connections, so a refusal leads to a fresh login this much later. */
+enum { RENEW_AFTER_DENIAL = 60 };
+
+static Status status_of(unsigned code) {
+    static const struct {
+        Status status;
+        unsigned codes[12];
+    } MEANINGS[] = {
+        {STATUS_UNSUPPORTED, {1054, 1064, 1109, 1146, 1193, 1235, 1286, 1305, 1683}},
+        {STATUS_DENIED, {1044, 1045, 1095, 1142, 1143, 1227, 1370, 1401}},
+        {STATUS_TIMEOUT, {1205, 1969, 3024}},
+    };
+    for (size_t i = 0; i < COUNT_OF(MEANINGS); i++)
+        for (const unsigned *known = MEANINGS[i].codes; *known; known++)
+            if (*known == code)
+                return MEANINGS[i].status;
+    return STATUS_ERROR;
+}
+
+/* The client library's errors, and the server's for a connection that it is closing. */
+static bool ends_connection(unsigned code) {
+    return (code >= 2000 && code < 3000) || code >= 5000 || (code >= 1152 && code <= 1161) || code == 1053 ||
+           code == 1184 || code == 1927 || code == 3169 || code == 4031;
+}
+
+static bool read_rows(Db *db, DbRowFunction *take, void *context) {
+    MYSQL_RES *result = mysql_use_result(db->link);
+    if (!result)
+        return mysql_field_count(db->link) == 0;
+    unsigned count = mysql_num_fields(result);
+    const char **names = xcalloc(count, sizeof *names);
+    for (unsigned i = 0; i < count; i++)
+        names[i] = mysql_fetch_field_direct(result, i)->name;
+    for (MYSQL_ROW values = mysql_fetch_row(result); values; values = mysql_fetch_row(result))
+        if (take)
+            take(context, &(DbRow){count, (const char *const *)values, mysql_fetch_lengths(result), names});
+    bool ok = mysql_errno(db->link) == 0;
+    mysql_free_result(result);
+    free(names);
+    return ok;
+}
+
+static void abandon(Db *db, const char *sql) {
+    if (db->abandoned_count < ABANDONED_MAX)
+        db->abandoned[db->abandoned_count++] = (Abandoned){db->facts.connection_id, text_hash(sql)};
+    db->failure = (DbFailure){.status = STATUS_TIMEOUT};
+    error_set(&db->failure.error, "no answer within %g s", db_timeout(db));
+}
+
+Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context) {
+    char *marked = xformat(STATEMENT_MARK "%s", sql);
+    guard_arm(db->guard, db_timeout(db));
+    own_statements_count();
+    bool ok = mysql_real_query(db->link, marked, strlen(marked)) == 0 && read_rows(db, take, context);
+    bool struck = guard_disarm(db->guard);
+    free(marked);
+    unsigned code = mysql_errno(db->link);
+    if (struck) {
+        abandon(db, sql);
+    } else if (!ok) {
+        db->failure = (DbFailure){.status = status_of(code), .code = code};
+        error_set(&db->failure.error, "%s (%u)", mysql_error(db->link), code);
+    }
+    if (struck || (!ok && ends_connection(code))) {
+        db_close(db);
+        return db->failure.status;
+    }
+    atomic_store(&db->last_answer, clock_steady());
+    return ok ? STATUS_OK : db->failure.status;
+}
+
+typedef struct {
+    const Db *db;
+    Abandoned running[ABANDONED_MAX];
+    size_t count;
+} Census;
+
+static void note_if_abandoned(void *context, const DbRow *row) {
+    enum { ID = 0, INFO = 7 };
+    Census *census = context;
+    for (size_t i = 0; row->count > INFO && i < census->db->abandoned_count && census->count < ABANDONED_MAX; i++)
+        if (census->db->abandoned[i].connection_id == text_id(row->values[ID]) &&
+            text_starts(row->values[INFO], STATEMENT_MARK))
+            census->running[census->count++] = census->db->abandoned[i];
+}
+
+static bool is_held_back(const Db *db, uint64_t statement) {
+    for (size_t i = 0; i < db->abandoned_count; i++)
+        if (db->abandoned[i].statement == statement)
+            return true;
+    return db->abandoned_count == ABANDONED_MAX;
+}
+
+/* A statement is not sent while its abandoned twin still runs, and none is while several do. */
+static Status check_abandoned(Db *db, uint64_t statement) {
+    if (!is_held_back(db, statement))
+        return STATUS_OK;
+    Census census = {.db = db};
+    Status status = db_send(db, "SHOW PROCESSLIST", note_if_abandoned, &census);
+    if (status != STATUS_OK) {
+        db->next_login = clock_steady() + (status == STATUS_TIMEOUT ? 6 * db_timeout(db) : 0);
+        db->login_failure = db->failure;
+        return status;
+    }
+    memcpy(db->abandoned, census.running, sizeof db->abandoned);
+    db->abandoned_count = census.count;
+    if (!is_held_back(db, statement))
+        return STATUS_OK;
+    db->failure = (DbFailure){.status = STATUS_TIMEOUT};
+    error_set(&db->failure.error, "an earlier statement that timed out is still running on the server");
+    return STATUS_TIMEOUT;
+}
+
+static bool is_known_unsupported(Db *db, uint64_t statement) {
+    for (size_t i = 0; i < db->unsupported_count; i++) {
+        if (db->unsupported[i].statement == statement) {
+            db->failure = (DbFailure){.status = STATUS_UNSUPPORTED, .code = db->unsupported[i].code};
+            return true;
+        }
+    }
+    return false;
+}
+
+Status db_query_once(Db *db, const char *sql, DbRowFunction *take, void *context) {
+    if (!db->link) {
+        db->failure = (DbFailure){.status = STATUS_ERROR};
+        error_set(&db->failure.error, "the connection was lost");
+        return STATUS_ERROR;
+    }
+    uint64_t statement = text_hash(sql);
+    Status status = is_known_unsupported(db, statement) ? STATUS_UNSUPPORTED : check_abandoned(db, statement);
+    if (status == STATUS_OK) {
+        status = db_send(db, sql, take, context);
+        if (status == STATUS_UNSUPPORTED && db->unsupported_count < UNSUPPORTED_MAX)
+            db->unsupported[db->unsupported_count++] = (Unsupported){statement, db->failure.code};
+    }
+    if (status == STATUS_UNSUPPORTED)
+        error_set(&db->failure.error, "this server does not have it (%u)", db->failure.code);
+    if (status == STATUS_DENIED)
+        db->renew_at = fmin(db->renew_at, clock_steady() + RENEW_AFTER_DENIAL);
+    return status;
+}
+
+typedef struct {
+    DbRowFunction *take;
+    void *context;
+    bool any;
+} Relay;
+
+static void relay_row(void *context, const DbRow *row) {
+    Relay *relay = context;
+    relay->any = true;
+    if (relay->take)
+        relay->take(relay->context, row);
+}
+
+Status db_query(Db *db, const char *sql, DbRowFunction *take, void *context) {
+    bool was_held = db->link != NULL;
+    if (!was_held && !db_connect(db, false))
+        return db->failure.status;
+    Relay relay = {.take = take, .context = context};
+    Status status = db_query_once(db, sql, relay_row, &relay);
+    bool found_dead = was_held && status == STATUS_ERROR && !db->link && !relay.any;
+    if (!found_dead)
+        return status;
+    return db_connect(db, false) ? db_query_once(db, sql, take, context) : db->failure.status;
+}
+
+Status db_change_setup(Db *db, const char *sql) {
+    /* Without SESSION this covers the next statement alone, so the connection cannot be left writable. */
+    Status status = db_query(db, "SET TRANSACTION READ WRITE", NULL, NULL);
+    if (status == STATUS_OK)
+        status = db_query_once(db, sql, NULL, NULL);
+    db_end_transaction(db);
+    return status;
+}
+
+void db_end_transaction(Db *db) {
+    DbFailure failure = db->failure;
+    if (db->link && db_send(db, "ROLLBACK", NULL, NULL) != STATUS_OK)
+        db_close(db);
+    db->failure = failure;
+}

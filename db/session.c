@@ -1,0 +1,111 @@
+/* What follows a login: making the session independent of the server's defaults, and learning what the server is. */
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/label.h"
+#include "base/text.h"
+#include "db/internal.h"
+
+/* The ROLLBACK ends whatever init_connect began. SYSTEM is the zone in which InnoDB reports its times. */
+static const char *const SETUP[] = {
+    "ROLLBACK AND NO CHAIN NO RELEASE",
+    "SET SESSION autocommit=1, time_zone='SYSTEM', sql_mode='', lock_wait_timeout=1, long_query_time=3600, "
+    "wait_timeout=28800, sql_select_limit=18446744073709551615, sql_big_selects=1, completion_type=0, "
+    "timestamp=DEFAULT, NAMES utf8mb4",
+    "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY",
+};
+
+static void take_facts(void *context, const DbRow *row) {
+    ServerFacts *facts = context;
+    if (row->count < 9)
+        return;
+    facts->connection_id = text_id(row->values[0]);
+    text_copy(facts->version, sizeof facts->version, row->values[1]);
+    text_copy(facts->hostname, sizeof facts->hostname, row->values[2]);
+    facts->port = (unsigned)text_id(row->values[3]);
+    text_copy(facts->account, sizeof facts->account, row->values[4]);
+    text_copy(facts->datadir, sizeof facts->datadir, row->values[5]);
+    text_copy(facts->pid_file, sizeof facts->pid_file, row->values[6]);
+    text_copy(facts->error_log, sizeof facts->error_log, row->values[7]);
+    facts->performance_schema = text_id(row->values[8]) != 0;
+}
+
+static void note_any_row(void *context, const DbRow *row) {
+    (void)row;
+    *(bool *)context = true;
+}
+
+/* A connection to one of this machine's own addresses has that address at both ends, or a loopback one. */
+static bool is_local(const struct sockaddr_storage *own, const struct sockaddr_storage *peer) {
+    if (peer->ss_family == AF_INET) {
+        in_addr_t address = ((const struct sockaddr_in *)peer)->sin_addr.s_addr;
+        return ntohl(address) >> 24 == IN_LOOPBACKNET || address == ((const struct sockaddr_in *)own)->sin_addr.s_addr;
+    }
+    return peer->ss_family == AF_UNIX ||
+           memcmp(&((const struct sockaddr_in6 *)peer)->sin6_addr, &((const struct sockaddr_in6 *)own)->sin6_addr,
+                  sizeof(struct in6_addr)) == 0;
+}
+
+static void learn_peer(const Db *db, ServerFacts *facts) {
+    int socket = (int)mysql_get_socket(db->link);
+    struct sockaddr_storage own = {0}, peer = {0};
+    struct ucred credentials = {0};
+    if (getsockname(socket, (struct sockaddr *)&own, &(socklen_t){sizeof own}) != 0 ||
+        getpeername(socket, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) != 0)
+        return;
+    facts->peer_is_local = is_local(&own, &peer) && !db->config->mysql.gcp_instance;
+    if (peer.ss_family == AF_UNIX &&
+        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &(socklen_t){sizeof credentials}) == 0)
+        facts->peer_pid = credentials.pid;
+}
+
+/* A statement that the server itself ends leaves the connection held and nothing running, so its limit comes a little
+ * before the client's. Each flavor rejects the other's name for it. */
+static bool limit_statement_time(Db *db) {
+    double seconds = 0.8 * (double)db->config->mysql.timeout;
+    db->facts.is_mariadb =
+        db_send(db, label_format("SET SESSION max_statement_time=%.1f", seconds).text, NULL, NULL) == STATUS_OK;
+    if (db->link && !db->facts.is_mariadb)
+        db_send(db, label_format("SET SESSION max_execution_time=%.0f", seconds * 1000).text, NULL, NULL);
+    /* A Galera node would otherwise make the recorder's reads wait for a cluster that may be the problem. */
+    if (db->link)
+        db_send(db, "SET SESSION wsrep_sync_wait=0", NULL, NULL);
+    return db->link != NULL;
+}
+
+static void take_group(void *context, const DbRow *row) {
+    if (row->count >= 2 && text_equal(row->values[0], "wsrep_provider") && !text_among(row->values[1], "|none"))
+        *(GroupKind *)context = GROUP_GALERA;
+    else if (text_equal(row->values[0], "group_replication_group_name"))
+        *(GroupKind *)context = GROUP_REPLICATION;
+}
+
+void db_detect_group(Db *db) {
+    GroupKind group = GROUP_NONE;
+    if (db->link &&
+        db_send(db, "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('wsrep_provider', 'group_replication_group_name')",
+                take_group, &group) == STATUS_OK)
+        db->facts.group = group;
+}
+
+bool session_start(Db *db) {
+    ServerFacts *facts = &db->facts;
+    *facts = (ServerFacts){.login = facts->login + 1};
+    db->unsupported_count = 0;
+    text_copy(facts->tls_cipher, sizeof facts->tls_cipher, mysql_get_ssl_cipher(db->link));
+    learn_peer(db, facts);
+    for (size_t i = 0; i < COUNT_OF(SETUP); i++)
+        if (db_send(db, SETUP[i], NULL, NULL) != STATUS_OK && (i > 0 || !db->link))
+            return false;
+    if (!limit_statement_time(db))
+        return false;
+    db_detect_group(db);
+    return db->link &&
+           db_send(db,
+                   "SELECT CONNECTION_ID(), @@version, @@hostname, @@port, CURRENT_USER(), @@datadir, @@pid_file, "
+                   "@@log_error, @@performance_schema",
+                   take_facts, facts) == STATUS_OK &&
+           db_send(db, "SHOW TABLES FROM information_schema LIKE 'INNODB\\_LOCK\\_WAITS'", note_any_row,
+                   &facts->shared_lock_cache) == STATUS_OK;
+}
