@@ -1,0 +1,35 @@
+/* Decides which files go. Pure: the files, the time and the free space are inputs. */
+#pragma once
+
+#include <stddef.h>
+
+#include "ringbuf/name.h"
+
+typedef struct {
+    RingName name;
+    int64_t size;
+    bool doomed;
+} RingFile;
+
+typedef struct {
+    double now;
+    double max_age;             /* seconds */
+    int64_t max_size;           /* of snapshots */
+    int64_t max_statement_size; /* statement files have a budget of their own */
+    int64_t space_wanted;       /* how far the disk is below minFreeSpace */
+    int64_t incoming;           /* the size of a file that is about to be added */
+    FileKind incoming_kind;
+} RetentionPolicy;
+
+/* Marks the files to delete; they must be in order of time. False if the incoming file should not be written:
+ * there is no room for it without giving up something worth more. An incident always has room. */
+bool retention_plan(RingFile *files, size_t count, const RetentionPolicy *policy);
+
+/* The time by which files age. It does not follow the wall clock's forward steps, which would otherwise wipe the ring,
+ * until the files from before the step have truly expired. A zeroed RingClock has seen nothing yet. */
+typedef struct {
+    double wall, steady; /* at the last look */
+    double skew, skew_since;
+} RingClock;
+
+double ring_clock_now(RingClock *clock, double wall, double steady, double max_age);

@@ -1,0 +1,194 @@
+#include "ringbuf/ring.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "ringbuf/atomic.h"
+
+/* Reading a week's folders costs as much as a minute of recording, so the list is kept and only now and then checked
+ * for what others added or removed. */
+enum { RESCAN_SECONDS = 3600, RESCAN_ALWAYS_BELOW = 200, COPIES_MAX = 100000 };
+
+struct Ring {
+    char *directory;
+    bool owner;
+    int folder;
+    RingFile *files; /* in order of time */
+    size_t count;
+    double scanned_at;
+};
+
+Ring *ring_new(const char *directory, bool owner) {
+    Ring *ring = xcalloc(1, sizeof *ring);
+    *ring = (Ring){.directory = xstrdup(directory), .owner = owner, .folder = -1};
+    return ring;
+}
+
+void ring_free(Ring *ring) {
+    file_close(ring->folder);
+    free(ring->files);
+    free(ring->directory);
+    free(ring);
+}
+
+int ring_folder(const Ring *ring) {
+    return ring->folder;
+}
+
+RingUsage ring_usage(const Ring *ring) {
+    RingUsage usage = {.files = ring->count};
+    for (size_t i = 0; i < ring->count; i++)
+        usage.bytes += ring->files[i].size;
+    return usage;
+}
+
+static int open_weekday(const Ring *ring, const char *weekday) {
+    return openat(ring->folder, weekday, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static void scan_folder(Ring *ring, const char *weekday, bool clean) {
+    int fd = open_weekday(ring, weekday);
+    DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
+    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));) {
+        RingName name;
+        struct stat file;
+        if (clean && atomic_is_staged_name(entry->d_name))
+            unlinkat(fd, entry->d_name, 0);
+        else if (ring_name_parse(entry->d_name, &name) && text_equal(ring_name_folder(&name).text, weekday) &&
+                 fstatat(fd, entry->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(file.st_mode))
+            *ARRAY_ADD(ring->files, ring->count) = (RingFile){.name = name, .size = file.st_size};
+    }
+    if (folder)
+        closedir(folder);
+}
+
+static int by_time(const void *left, const void *right) {
+    const RingName *a = &((const RingFile *)left)->name, *b = &((const RingFile *)right)->name;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->copy, b->copy);
+}
+
+static void scan(Ring *ring, bool clean) {
+    static const char *const FOLDERS[] = {".", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
+    ring->count = 0;
+    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
+        scan_folder(ring, FOLDERS[i], clean);
+    array_sort(ring->files, ring->count, sizeof *ring->files, by_time);
+    ring->scanned_at = clock_steady();
+}
+
+static bool is_still_there(const Ring *ring) {
+    struct stat held, named;
+    return ring->folder >= 0 && fstat(ring->folder, &held) == 0 && stat(ring->directory, &named) == 0 &&
+           held.st_ino == named.st_ino && held.st_dev == named.st_dev;
+}
+
+bool ring_open(Ring *ring, Error *error) {
+    if (is_still_there(ring))
+        return true;
+    file_close(ring->folder);
+    ring->folder = atomic_open_path(ring->directory);
+    if (ring->folder < 0)
+        return error_set(error, "cannot open %s: %s", ring->directory, strerror(errno));
+    if (!ring->owner)
+        return true;
+    /* The lock is on the folder itself: a lock file could be deleted from under its holder. */
+    if (flock(ring->folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        file_close(ring->folder);
+        ring->folder = -1;
+        return error_set(error, "another myflight is already recording into %s", ring->directory);
+    }
+    scan(ring, true);
+    return true;
+}
+
+static void delete_doomed(Ring *ring) {
+    size_t kept = 0;
+    for (size_t i = 0; i < ring->count; i++) {
+        const RingFile *file = &ring->files[i];
+        if (!file->doomed) {
+            ring->files[kept++] = *file;
+            continue;
+        }
+        struct stat found;
+        NameText name = ring_name_file(&file->name);
+        int folder = open_weekday(ring, ring_name_folder(&file->name).text);
+        if (fstatat(folder, name.text, &found, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(found.st_mode))
+            unlinkat(folder, name.text, 0);
+        file_close(folder);
+    }
+    ring->count = kept;
+}
+
+static bool make_room(Ring *ring, RetentionPolicy policy) {
+    if (ring->count < RESCAN_ALWAYS_BELOW || clock_steady() - ring->scanned_at > RESCAN_SECONDS)
+        scan(ring, false);
+    struct statvfs disk;
+    if (policy.space_wanted > 0 && fstatvfs(ring->folder, &disk) == 0 && disk.f_blocks > 0)
+        policy.space_wanted += policy.incoming - (int64_t)(disk.f_bavail * disk.f_frsize);
+    else
+        policy.space_wanted = 0;
+    bool room = retention_plan(ring->files, ring->count, &policy);
+    delete_doomed(ring);
+    return room;
+}
+
+bool ring_prune(Ring *ring, const RetentionPolicy *policy, Error *error) {
+    if (!ring_open(ring, error))
+        return false;
+    RetentionPolicy whole = *policy;
+    whole.incoming_kind = KIND_ROUTINE;
+    make_room(ring, whole);
+    return true;
+}
+
+static bool publish(int folder, RingName *name, const Buffer *content) {
+    Label staged;
+    if (!atomic_stage(folder, content, &staged))
+        return false;
+    for (name->copy = 1; name->copy <= COPIES_MAX; name->copy++) {
+        if (atomic_publish(folder, staged.text, ring_name_file(name).text, false))
+            return true;
+        if (errno != EEXIST)
+            break;
+    }
+    return false;
+}
+
+static void remember(Ring *ring, RingFile file) {
+    *ARRAY_ADD(ring->files, ring->count) = file;
+    if (ring->count > 1 && by_time(&ring->files[ring->count - 2], &file) > 0)
+        array_sort(ring->files, ring->count, sizeof *ring->files, by_time);
+}
+
+bool ring_write(Ring *ring, RingName name, const Buffer *content, const RetentionPolicy *policy, Buffer *path,
+                Error *error) {
+    if (!ring_open(ring, error))
+        return false;
+    if (policy) {
+        RetentionPolicy with_file = *policy;
+        with_file.incoming = (int64_t)content->length;
+        with_file.incoming_kind = name.kind;
+        if (!make_room(ring, with_file))
+            return error_set(error, "the disk of %s has less free than ring.minFreeSpace: only incidents are written",
+                             ring->directory);
+    }
+    int folder = atomic_open_folder(ring->folder, ring_name_folder(&name).text);
+    bool ok = folder >= 0 && publish(folder, &name, content);
+    file_close(folder);
+    if (!ok)
+        return error_set(error, "cannot write in %s: %s", ring->directory, strerror(errno));
+    remember(ring, (RingFile){.name = name, .size = (int64_t)content->length});
+    buffer_printf(path, "%s%s%s/%s", ring->directory, text_ends(ring->directory, "/") ? "" : "/",
+                  ring_name_folder(&name).text, ring_name_file(&name).text);
+    return true;
+}
