@@ -1,0 +1,88 @@
+/* Triggers that mark something happening, rather than a level. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "snapshot/members.h"
+#include "triggers/catalog.h"
+
+static void remember(char **memory, const char *text) {
+    if (!text_equal(*memory, text)) {
+        free(*memory);
+        *memory = xstrdup(text);
+    }
+}
+
+/* The sampler lists each failed thread as `channel/thread/errno/identity`, separated by commas. */
+static bool is_listed(const char *errors, const char *error, size_t length) {
+    for (; errors; errors = text_after(errors, ","))
+        if (strcspn(errors, ",") == length && strncmp(errors, error, length) == 0)
+            return true;
+    return false;
+}
+
+static void describe_replica_error(const char *error, Buffer *out) {
+    const char *thread = text_or(text_after(error, "/"), "");
+    int channel_length = (int)strcspn(error, "/,");
+    buffer_separate(out, "; ");
+    buffer_printf(out, "the replica's %.*s thread", (int)strcspn(thread, "/,"), thread);
+    if (channel_length)
+        buffer_printf(out, " on channel %.*s", channel_length, error);
+    buffer_printf(out, " has error %ju", (uintmax_t)text_id(text_after(thread, "/")));
+}
+
+static Verdict conclude(const Trial *trial, Buffer *news) {
+    Verdict verdict = news->length ? trial_exceeded(trial, "%s", news->data) : VERDICT_CLEAR;
+    buffer_free(news);
+    return verdict;
+}
+
+Verdict events_judge_replica_error(const Trial *trial) {
+    const char *errors = trial->sample->texts[TEXT_REPLICA_ERRORS];
+    if (!errors)
+        return VERDICT_UNKNOWN;
+    Buffer news = {0};
+    trial->slot->value = 0;
+    for (const char *error = errors; !text_empty(error); error = text_after(error, ",")) {
+        trial->slot->value++;
+        if (!is_listed(trial->triggers->replica_errors, error, strcspn(error, ",")))
+            describe_replica_error(error, &news);
+    }
+    remember(&trial->triggers->replica_errors, errors);
+    return conclude(trial, &news);
+}
+
+Verdict events_judge_unresponsive(const Trial *trial) {
+    const Sample *sample = trial->sample;
+    double down = trial->slot->value = sample->metrics[METRIC_DOWN];
+    if (down == 0)
+        trial->triggers->outage_reported = false;
+    /* Rounded, because samples come a hair before or after each second. */
+    if (!(round(down) >= trial->slot->threshold) || trial->triggers->outage_reported)
+        return VERDICT_CLEAR;
+    trial->triggers->outage_reported = true;
+    return trial_exceeded(trial, "the server has %s for %.0f s (threshold %.0f)",
+                          sample->metrics[METRIC_SILENT] > 0 ? "given no answer" : "been unreachable", down,
+                          trial->slot->threshold);
+}
+
+Verdict events_judge_restart(const Trial *trial) {
+    return trial->sample->metrics[METRIC_RESTARTED] == 1 ? trial_exceeded(trial, "the server has restarted")
+                                                         : VERDICT_CLEAR;
+}
+
+Verdict events_judge_group(const Trial *trial) {
+    const char *before = trial->triggers->group_members, *members = trial->sample->texts[TEXT_GROUP_MEMBERS];
+    if (!members)
+        return VERDICT_UNKNOWN;
+    Buffer news = {0};
+    members_describe_losses(before, members, &news);
+    bool has_peers = text_contains(members, ",") || text_contains(members, "=NON_PRIMARY");
+    if (has_peers && !members_have_majority(members) && (!before || members_have_majority(before))) {
+        buffer_separate(&news, "; ");
+        buffer_add(&news, "the majority is lost");
+    }
+    remember(&trial->triggers->group_members, members);
+    return conclude(trial, &news);
+}
