@@ -1,0 +1,14 @@
+/* The process list, once for each sample: counts of what the connections are doing, and the busy ones themselves. */
+#pragma once
+
+#include "db/db.h"
+#include "snapshot/sample.h"
+
+/* A zeroed ActivityReader is ready. */
+typedef struct {
+    double brief_until; /* while the server's statements are huge, only their first 100 characters are asked for */
+} ActivityReader;
+
+Status activity_read(ActivityReader *reader, Db *db, Sample *sample);
+/* The rows of a process list to keep: the longest running, but some of every state. Takes `all`. */
+Table *activity_choose(Table *all, size_t limit);

@@ -1,0 +1,28 @@
+/* Reading the kernel's text files. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+/* Puts a folder in front of every path, so that tests can supply a /proc and /sys of their own. */
+void procfs_set_root(const char *root);
+/* The text of a file, which lasts until `scratch` is used again; NULL, with errno set, if it cannot be read. */
+PRINTF_LIKE(2, 3) char *procfs_read(Buffer *scratch, const char *format, ...);
+/* The number on the line that starts with `name` and then a colon or a space; NAN if there is none. */
+double procfs_field(const char *text, const char *name);
+/* Splits a line at white space, in place. Returns how many words it stored. */
+size_t procfs_words(char *line, const char **words, size_t limit);
+/* Undoes, in place, the octal escapes with which mount tables write spaces. */
+void procfs_unescape(char *path);
+
+typedef struct {
+    char name[64];
+    char state;
+    double cpu_seconds, rss_bytes, threads;
+    uint64_t start_ticks; /* with the pid, the process's identity */
+} TaskStat;
+
+/* Parses /proc/PID/stat, or a thread's. */
+bool procfs_parse_stat(char *text, TaskStat *task);

@@ -1,0 +1,37 @@
+/* The functions behind the catalog's rows, and what they share. For the files of collectors/ alone. */
+#pragma once
+
+#include "collectors/sections.h"
+
+typedef void SectionReader(Reading *reading, Table *table);
+
+/* host.c */
+SectionReader host_read_load, host_read_cpu, host_read_memory, host_read_vmstat, host_read_pressure, host_read_disks,
+    host_read_network, host_read_protocols, host_read_sockets, host_read_filesystems;
+/* processes.c */
+SectionReader processes_read_top, processes_read_server, processes_read_threads, processes_read_limits,
+    processes_read_cgroup;
+/* logs.c */
+SectionReader logs_read_error_log, logs_read_kernel_log;
+/* temp_files.c */
+SectionReader temp_files_read;
+/* innodb.c */
+SectionReader innodb_read_status, innodb_read_semaphores, innodb_read_deadlock, innodb_read_status_transactions,
+    innodb_read_transactions, innodb_read_mutexes, innodb_read_prepared;
+/* row_locks.c */
+SectionReader row_locks_read_waits;
+/* connections.c */
+SectionReader connections_read_processlist, connections_read_with_ids, connections_read_metadata_locks,
+    connections_read_recent, connections_read_current, connections_read_open_tables;
+/* group.c */
+SectionReader group_read_members, group_read_instrumented;
+
+/* The text of a kernel file, or NULL after giving the table the status that errno calls for. */
+char *reading_file(Reading *reading, Table *table, const char *path);
+void reading_failed(Table *table, int error_number);
+/* Adds "name: value" or "name value" lines to a table of `name` and `value`, turning kB into bytes. */
+void reading_add_fields(Table *table, char *text, const char *prefix);
+/* Runs the section's own statements. */
+bool reading_fetch(const Reading *reading, Table *table);
+/* An earlier section. If it is not usable, returns NULL and gives `table` its status. */
+const Table *reading_depend_on(const Reading *reading, const char *name, Table *table);

@@ -1,0 +1,52 @@
+/* The server's part of each sample, read over the sampling connection. */
+#pragma once
+
+#include "collectors/activity.h"
+#include "collectors/counters.h"
+#include "snapshot/sample.h"
+
+typedef enum {
+    DEPTH_PULSE,  /* only replica errors, which are judged every second */
+    DEPTH_SAMPLE, /* a row of history */
+    DEPTH_PROBE,  /* also what is too costly for every second */
+} SampleDepth;
+
+/* What can be unknown for a lasting reason, which the daemon explains once. */
+typedef enum {
+    GAP_PROCESSLIST,
+    GAP_REPLICAS,
+    GAP_TRANSACTIONS,
+    GAP_SEMAPHORES,
+    GAP_RESPONSE_TIME,
+    GAP_CUSTOM,
+    GAP_COUNT
+} Gap;
+
+typedef struct {
+    bool checked;
+    char why[200]; /* empty if it was read */
+} GapReport;
+
+typedef struct {
+    bool answered;
+    DbFailure failure; /* if not */
+    Sample sample;
+    Table *transactions; /* from a probe, or NULL */
+    GapReport gaps[GAP_COUNT];
+} SamplerResult;
+
+/* A zeroed Sampler has read nothing. */
+typedef struct {
+    uint64_t login;
+    Counters counters;
+    ActivityReader activity;
+    double max_connections;
+    double uptime, uptime_at; /* at the last answer */
+    uint64_t connection_id;
+    bool lacks_process, lacks_semaphores;
+    double replicas_denied_until, group_checked_at;
+} Sampler;
+
+void sampler_read(Sampler *sampler, Db *db, const Config *config, SampleDepth depth, SamplerResult *result);
+void sampler_result_free(SamplerResult *result);
+const char *sampler_gap_name(Gap gap);

@@ -1,0 +1,145 @@
+/* Runs the catalog's rows. */
+#include <assert.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collectors/readers.h"
+#include "snapshot/process.h"
+
+const Section *section_find(const char *name) {
+    for (size_t i = 0; i < SECTIONS_COUNT; i++)
+        if (text_equal(SECTIONS[i].name, name))
+            return &SECTIONS[i];
+    return NULL;
+}
+
+Table *section_table(const Section *section) {
+    Table *table = table_new(section->name, section->fetch.columns);
+    table->time = clock_wall();
+    return table;
+}
+
+void reading_failed(Table *table, int error_number) {
+    bool denied = error_number == EACCES || error_number == EPERM;
+    bool absent = error_number == ENOENT || error_number == EOPNOTSUPP || error_number == ENOSYS;
+    table_set_status(table,
+                     denied   ? STATUS_DENIED
+                     : absent ? STATUS_UNSUPPORTED
+                              : STATUS_ERROR,
+                     "%s", denied ? "permission denied" : strerror(error_number));
+}
+
+char *reading_file(Reading *reading, Table *table, const char *path) {
+    char *text = procfs_read(&reading->scratch, "%s", path);
+    if (!text)
+        reading_failed(table, errno);
+    return text;
+}
+
+void reading_add_fields(Table *table, char *text, const char *prefix) {
+    for (char *value = text_next_line(&text); value; value = text_next_line(&text)) {
+        Label name = label_format("%s%s", prefix, strsep(&value, ": "));
+        if (!value)
+            continue;
+        value = text_trim(value);
+        TABLE_ADD(table, name.text, text_ends(value, " kB") ? label_number(1024 * text_number(value)).text : value);
+    }
+}
+
+bool reading_fetch(const Reading *reading, Table *table) {
+    return db_fetch(reading->db, &reading->section->fetch, table);
+}
+
+const Table *reading_depend_on(const Reading *reading, const char *name, Table *table) {
+    const Table *source = snapshot_find(reading->so_far, name);
+    if (table_usable(source))
+        return source;
+    table_set_status(table, source ? source->status : STATUS_SKIPPED, "%s",
+                     source && source->note ? source->note : label_format("needs %s", name).text);
+    return NULL;
+}
+
+static bool can_read(Reading *reading, Table *table) {
+    const Section *section = reading->section;
+    TaskStat task;
+    if (section->lane == LANE_SERVER && !db_connected(reading->db) && !db_connect(reading->db, false))
+        table_set_status(table, db_failure(reading->db)->status, "%s", db_failure(reading->db)->error.text);
+    else if (section->needs & NEEDS_PERFORMANCE_SCHEMA && !db_facts(reading->db)->performance_schema)
+        table_set_status(table, STATUS_UNSUPPORTED, "performance_schema is off");
+    else if (section->lane != LANE_SERVER && !reading->place->local)
+        table_set_status(table, STATUS_UNSUPPORTED, "the server is on another machine");
+    else if (section->needs & NEEDS_PROCESS && !place_read_process(reading->place, &task, &reading->scratch))
+        table_set_status(table, STATUS_SKIPPED, "the server's process is %s", reading->place->pid ? "gone" : "unknown");
+    return table->status == STATUS_OK;
+}
+
+Table *section_read(const Section *section, Db *db, const Snapshot *so_far, const ServerPlace *place) {
+    Reading reading = {.section = section, .db = db, .so_far = so_far, .place = place};
+    Table *table = section_table(section);
+    double started = clock_steady();
+    if (can_read(&reading, table)) {
+        if (section->read)
+            section->read(&reading, table);
+        else
+            reading_fetch(&reading, table);
+    }
+    table->seconds = clock_steady() - started;
+    buffer_free(&reading.scratch);
+    return table;
+}
+
+static bool looks_troubled(const Snapshot *so_far) {
+    const Table *processes = snapshot_find(so_far, "processlist"),
+                *transactions = snapshot_find(so_far, "transactions");
+    size_t slow = 0;
+    for (size_t row = 0; row < table_rows(processes); row++) {
+        Process process = process_at(processes, row);
+        slow += process_is_working(&process) && !process_is_dozing(&process) && process.seconds >= 1;
+        if (process_lock_wait(&process) != WAIT_NONE)
+            return true;
+    }
+    for (size_t row = 0; row < table_rows(transactions); row++)
+        if (table_get(transactions, row, "wait_seconds") || table_number(transactions, row, "age_seconds") >= 55)
+            return true;
+    const Table *replicas = snapshot_find(so_far, "replicas");
+    return slow >= 3 || (transactions && transactions->status == STATUS_SKIPPED) ||
+           table_find(replicas, "sql_running", "No") != TABLE_NONE;
+}
+
+static bool is_wanted(const Section *section, GroupKind group, bool full, const Snapshot *so_far) {
+    switch (section->when) {
+    case WHEN_TROUBLED:
+        return full || snapshot_find(so_far, "instruments") || looks_troubled(so_far);
+    case WHEN_FULL:
+        return full;
+    case WHEN_GROUP:
+        return group != GROUP_NONE;
+    case WHEN_FULL_GROUP:
+        return full && group == GROUP_REPLICATION;
+    default:
+        return true;
+    }
+}
+
+void sections_read_server(Db *db, bool full, ServerReading *reading) {
+    Snapshot *out = &reading->snapshot;
+    assert(SECTIONS_COUNT <= COUNT_OF(reading->finished));
+    if (!atomic_load(&reading->cancelled) && db_connect(db, true) && full)
+        db_detect_group(db);
+    for (const Section *section = SECTIONS; section < SECTIONS + SECTIONS_COUNT && !atomic_load(&reading->cancelled);
+         section++) {
+        if (section->lane != LANE_SERVER || !is_wanted(section, db_facts(db)->group, full, out))
+            continue;
+        const Table *table = snapshot_add(out, section_read(section, db, out, NULL));
+        reading->finished[out->count - 1] = table;
+        atomic_store(&reading->count, out->count);
+    }
+}
+
+void sections_read_named(Db *db, const char *names, Snapshot *out) {
+    for (const Section *section = SECTIONS; section < SECTIONS + SECTIONS_COUNT; section++)
+        if (section->lane == LANE_SERVER && text_among(section->name, names))
+            snapshot_add(out, section_read(section, db, out, NULL));
+}
