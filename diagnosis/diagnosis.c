@@ -1,0 +1,25 @@
+#include "diagnosis/diagnosis.h"
+
+#include "base/timestamp.h"
+#include "diagnosis/finding.h"
+
+static void add_derived(Snapshot *snapshot, Table *table) {
+    if (table)
+        snapshot_add(snapshot, table)->time = timestamp_parse(snapshot_meta(snapshot, "ts"));
+}
+
+void diagnosis_run(Snapshot *snapshot) {
+    static Diagnoser *const DIAGNOSERS[] = {
+        diagnose_outage,     diagnose_restart, diagnose_locks,    diagnose_purge_lag, diagnose_long_transactions,
+        diagnose_semaphores, diagnose_load,    diagnose_cpu,      diagnose_logins,    diagnose_connections,
+        diagnose_temp_files, diagnose_memory,  diagnose_deadlock, diagnose_replicas,  diagnose_group,
+        diagnose_stall,
+    };
+    Scene scene = scene_build(snapshot);
+    Findings findings = {0};
+    for (size_t i = 0; i < COUNT_OF(DIAGNOSERS); i++)
+        DIAGNOSERS[i](&scene, &findings);
+    add_derived(snapshot, long_transactions_table(&scene));
+    add_derived(snapshot, findings_finish(&findings));
+    scene_free(&scene);
+}

@@ -1,0 +1,177 @@
+#include "diagnosis/scene.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+const Table *scene_table(const Scene *scene, const char *name) {
+    const Table *table = snapshot_find(scene->snapshot, name);
+    return table_usable(table) ? table : NULL;
+}
+
+static bool is_recorder(const Scene *scene, uint64_t id) {
+    for (const char *own = snapshot_meta(scene->snapshot, "recorder_connections"); own; own = text_after(own, ","))
+        if (id && text_id(own) == id)
+            return true;
+    return false;
+}
+
+static void add_connection(Scene *scene, Process process, uint64_t trx_id) {
+    if (!is_recorder(scene, process.id))
+        *ARRAY_ADD(scene->connections, scene->count) = (Connection){.process = process,
+                                                                    .lock_wait = process_lock_wait(&process),
+                                                                    .trx_id = trx_id,
+                                                                    .age = NAN,
+                                                                    .wait_seconds = NAN};
+}
+
+static int by_id(const void *left, const void *right) {
+    const Connection *a = left, *b = right;
+    return a->process.id != b->process.id ? COMPARE(a->process.id, b->process.id)
+           : a->process.id                ? 0
+                                          : COMPARE(a->trx_id, b->trx_id);
+}
+
+static Connection *find(const Scene *scene, uint64_t id, uint64_t trx_id) {
+    Connection key = {.process.id = id, .trx_id = trx_id};
+    return scene->count ? bsearch(&key, scene->connections, scene->count, sizeof key, by_id) : NULL;
+}
+
+Connection *scene_connection(const Scene *scene, uint64_t id) {
+    return id ? find(scene, id, 0) : NULL;
+}
+
+Connection *scene_transaction(const Scene *scene, uint64_t trx_id) {
+    for (size_t i = 0; trx_id && i < scene->count; i++)
+        if (scene->connections[i].trx_id == trx_id)
+            return &scene->connections[i];
+    return NULL;
+}
+
+/* A transaction can outlive its connection: while it rolls back, or as prepared XA. */
+static void add_orphans(Scene *scene, const Table *transactions) {
+    Scene known = *scene;
+    known.connections = NULL;
+    known.count = 0;
+    for (size_t row = 0; row < table_rows(transactions); row++) {
+        uint64_t id = table_id(transactions, row, "id"), trx_id = table_id(transactions, row, "trx_id");
+        if (!find(scene, id, trx_id) && (id || table_number(transactions, row, "rows_locked") > 0 ||
+                                         table_number(transactions, row, "rows_modified") > 0))
+            add_connection(&known, (Process){.id = id, .seconds = NAN}, trx_id);
+    }
+    for (size_t i = 0; i < known.count; i++)
+        *ARRAY_ADD(scene->connections, scene->count) = known.connections[i];
+    free(known.connections);
+    array_sort(scene->connections, scene->count, sizeof(Connection), by_id);
+}
+
+/* INNODB_TRX and the status text share these columns. */
+static void take_transaction(Connection *connection, const Table *table, size_t row) {
+    const char *state = table_get(table, row, "state");
+    connection->in_transaction = true;
+    connection->waits_for_row |= text_equal(state, "LOCK WAIT");
+    connection->rolling_back |= text_equal(state, "ROLLING BACK");
+    connection->prepared |= text_equal(state, "PREPARED");
+    connection->trx_id = table_id(table, row, "trx_id");
+    connection->age = table_number(table, row, "age_seconds");
+    connection->wait_seconds = fmax(connection->wait_seconds, table_number(table, row, "wait_seconds"));
+    connection->rows_locked = table_number(table, row, "rows_locked");
+    connection->rows_modified = table_number(table, row, "rows_modified");
+}
+
+static void take_details(Connection *connection, const Table *table, size_t row) {
+    if (text_equal(table->name, "transactions")) {
+        bool holds_between_statements = text_among(table_get(table, row, "isolation"), "REPEATABLE READ|SERIALIZABLE");
+        connection->keeps_view = holds_between_statements;
+        connection->prepared |= !connection->process.id && !connection->rolling_back;
+        return;
+    }
+    connection->in_innodb_status = true;
+    connection->row_writer = table_id(table, row, "row_writer");
+    connection->read_view = table_id(table, row, "read_view");
+    connection->awaited_table = table_get(table, row, "waiting_for");
+}
+
+static void join_transactions(Scene *scene, const Table *table) {
+    add_orphans(scene, table);
+    for (size_t row = 0; row < table_rows(table); row++) {
+        Connection *connection = find(scene, table_id(table, row, "id"), table_id(table, row, "trx_id"));
+        if (connection) {
+            take_transaction(connection, table, row);
+            take_details(connection, table, row);
+        }
+    }
+}
+
+Scene scene_build(const Snapshot *snapshot) {
+    Scene scene = {.snapshot = snapshot};
+    scene.history = scene_table(&scene, "history");
+    scene.activity = scene_table(&scene, "activity");
+    const Table *processes = scene_table(&scene, "processlist");
+    for (size_t row = 0; row < table_rows(processes); row++)
+        add_connection(&scene, process_at(processes, row), 0);
+    array_sort(scene.connections, scene.count, sizeof(Connection), by_id);
+    join_transactions(&scene, scene_table(&scene, "innodb_transactions"));
+    join_transactions(&scene, scene_table(&scene, "transactions"));
+    return scene;
+}
+
+void scene_free(Scene *scene) {
+    free(scene->connections);
+}
+
+size_t scene_working(const Scene *scene) {
+    size_t working = 0;
+    for (size_t i = 0; i < scene->count; i++)
+        working += process_is_working(&scene->connections[i].process);
+    return working;
+}
+
+bool scene_is_routine(const Scene *scene) {
+    return text_equal(snapshot_meta(scene->snapshot, "kind"), "routine");
+}
+
+static bool any_trigger(const Scene *scene, const char *names, bool or_exceeded) {
+    const Table *triggers = scene_table(scene, "triggers");
+    for (size_t row = 0; row < table_rows(triggers); row++)
+        if (text_among(table_get(triggers, row, "name"), names) &&
+            (text_equal(table_get(triggers, row, "state"), "fired") ||
+             (or_exceeded && table_number(triggers, row, "streak") > 0)))
+            return true;
+    return false;
+}
+
+bool scene_fired(const Scene *scene, const char *triggers) {
+    return any_trigger(scene, triggers, false);
+}
+
+bool scene_pressed(const Scene *scene, const char *triggers) {
+    return any_trigger(scene, triggers, true);
+}
+
+double scene_threshold(const Scene *scene, const char *trigger) {
+    const Table *triggers = scene_table(scene, "triggers");
+    return table_number(triggers, table_find(triggers, "name", trigger), "threshold");
+}
+
+double scene_latest(const Scene *scene, const char *metric) {
+    size_t rows = table_rows(scene->history);
+    for (size_t back = 1; back <= rows && back <= 5; back++)
+        if (table_get(scene->history, rows - back, metric))
+            return table_number(scene->history, rows - back, metric);
+    return NAN;
+}
+
+bool connection_is_waiting(const Connection *connection) {
+    return connection->waits_for_row || connection->lock_wait != WAIT_NONE;
+}
+
+double connection_waited(const Connection *connection) {
+    return fmax(0, isnan(connection->wait_seconds) ? connection->process.seconds : connection->wait_seconds);
+}
+
+double connection_since(const Connection *connection) {
+    return fmax(0,
+                connection->in_transaction && !isnan(connection->age) ? connection->age : connection->process.seconds);
+}

@@ -1,0 +1,115 @@
+/* A stall that nothing in the present explains, usually because it is over: told from the samples. */
+#include <math.h>
+
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "diagnosis/crowd.h"
+#include "diagnosis/past.h"
+#include "snapshot/sql.h"
+
+typedef struct {
+    size_t first, last, worst; /* rows of `history` */
+    double start, end;         /* on the wall clock */
+} Stall;
+
+static bool find_last_stall(const Table *history, Stall *stall) {
+    size_t end = table_rows(history);
+    while (end > 0 && table_number(history, end - 1, "stalled") != 1)
+        end--;
+    if (!end)
+        return false;
+    *stall = (Stall){.first = end - 1, .last = end - 1, .worst = end - 1};
+    while (stall->first > 0 && table_number(history, stall->first - 1, "stalled") == 1)
+        stall->first--;
+    /* Slow statements count when they end, so the pile itself may be in the sample before. */
+    for (size_t row = stall->first - (stall->first > 0); row < end; row++)
+        if (table_number(history, row, "active_connections") >
+            fmax(0, table_number(history, stall->worst, "active_connections")))
+            stall->worst = row;
+    stall->start = timestamp_parse(table_get(history, stall->first, "ts")) -
+                   fmax(1, table_number(history, stall->first, "interval_seconds"));
+    stall->end = timestamp_parse(table_get(history, stall->last, "ts"));
+    return true;
+}
+
+static bool stops_others(const char *sql) {
+    return sql_is_ddl(sql) || sql_starts_with(sql, "lock|flush|backup") || statement_takes_global_lock(sql);
+}
+
+/* In the samples, or in the statements that the server still had: the one that can stop others, nearest the start. */
+static Process find_stopper(const Table *table, const char *id_column, const char *sql_column, const Stall *stall) {
+    enum { LEAD_SECONDS = 3 };
+    Process found = {0};
+    for (size_t row = 0; row < table_rows(table); row++) {
+        const char *sql = table_get(table, row, sql_column);
+        double time = stops_others(sql) ? timestamp_parse(table_get(table, row, "ts")) : NAN;
+        if (time >= stall->start - LEAD_SECONDS && time <= stall->end && (!found.sql || time <= stall->start + 1))
+            found = (Process){.id = table_id(table, row, id_column),
+                              .user = table_get(table, row, "user"),
+                              .host = table_get(table, row, "host"),
+                              .sql = sql};
+    }
+    return found;
+}
+
+static void name_cause(const Scene *scene, Finding *finding, const Stall *stall, const Process *victim) {
+    Process stopper = find_stopper(scene->activity, "id", "info", stall);
+    if (!stopper.sql)
+        stopper = find_stopper(scene_table(scene, "statements"), "connection_id", "sql", stall);
+    if (stopper.sql) {
+        finding_blame(finding, &stopper);
+        finding_say(finding, " The likely cause is connection %s.", phrase_who(&stopper).text);
+        finding_set_sql(finding, "it ran", stopper.sql);
+        return;
+    }
+    double lock_statements = 0;
+    for (size_t row = stall->first - (stall->first > 0); row <= stall->last; row++)
+        lock_statements += fmax(0, table_number(scene->history, row, "lock_statements"));
+    if (lock_statements > 0)
+        finding_say(finding, " Someone ran LOCK or FLUSH as it began.");
+    if (table_number(scene->history, stall->worst, "disk_busy_percent") >= 90)
+        finding_say(finding, " The data disk was saturated.");
+    if (table_number(scene->history, stall->worst, "cpu_percent") >= 95)
+        finding_say(finding, " The CPU was saturated.");
+    finding_set_sql(finding, "they ran", victim ? victim->sql : NULL);
+}
+
+static void describe_pile(const Scene *scene, Finding *finding, const Stall *stall) {
+    const Table *history = scene->history;
+    Crowd crowd = {0};
+    for (size_t row = 0; row < table_rows(scene->activity); row++) {
+        Process process = process_at(scene->activity, row);
+        if (text_equal(table_get(scene->activity, row, "ts"), table_get(history, stall->worst, "ts")) &&
+            process_is_working(&process))
+            crowd_add(&crowd, &process, BY_STATE);
+    }
+    crowd_sort(&crowd);
+    const Process *victim = crowd.count ? &crowd.groups->members->process : NULL;
+    if (table_number(history, stall->first, "silent_seconds") > 0)
+        finding_say(finding, " It did not answer the recorder either, so the whole process or machine stood still.");
+    else if (victim)
+        finding_say(finding, " %s piled up, most in state \"%s\"%s, such as %s.",
+                    label_count(finding->victims, "connection").text, text_or(victim->state, "none"),
+                    table_number(history, stall->worst, "lock_waits") >= 2 ? " and waiting for row locks" : "",
+                    phrase_who(victim).text);
+    name_cause(scene, finding, stall, victim);
+    crowd_free(&crowd);
+}
+
+void diagnose_stall(Scene *scene, Findings *findings) {
+    enum { STALE_SAMPLES = 90 };
+    Stall stall;
+    if (!find_last_stall(scene->history, &stall))
+        return;
+    size_t since = table_rows(scene->history) - 1 - stall.last;
+    bool explained = findings_have(
+        findings, "row_lock|metadata_lock|global_lock|semaphore|unresponsive|group|thread_storm|full_scan|sort");
+    if ((explained && since <= 2) || (since > STALE_SAMPLES && !scene_is_routine(scene)))
+        return;
+    Finding *finding = finding_add(findings, scene, "stall", WEIGHT_SYMPTOM, "response_time");
+    finding->likely = true;
+    finding->victims = fmax(0, table_number(scene->history, stall.worst, "active_connections"));
+    finding_say(finding, "The server stalled at %s UTC, for %s%s.", timestamp_format(stall.start, "%H:%M:%S").text,
+                since ? "about " : "at least ", label_duration(round(stall.end - stall.start)).text);
+    describe_pile(scene, finding, &stall);
+}

@@ -1,0 +1,97 @@
+/* The first screen. */
+#include <string.h>
+
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "diagnosis/diagnosis.h"
+#include "diagnosis/finding.h"
+
+/* With the heading and the foot, this stays within 24 lines. */
+enum { FINDINGS_IN_FULL = 3, FINDINGS_SHOWN = 6, MISSING_WIDTH = 300, NAMES_FOR_A_REASON = 4 };
+
+/* "MySQL 8.4.2" from "8.4.2-log", "MariaDB 10.11.19" from "10.11.19-MariaDB-0+deb12u1". */
+static Label product(const char *version) {
+    if (text_empty(version))
+        return (Label){""};
+    return label_format(" (%s %.*s)", text_contains(version, "MariaDB") ? "MariaDB" : "MySQL",
+                        (int)strcspn(version, "-"), version);
+}
+
+static void say_heading(Snapshot *snapshot) {
+    const char *kind = snapshot_meta(snapshot, "kind"), *reason = snapshot_meta(snapshot, "reason");
+    const char *title = text_equal(kind, "routine")    ? "Routine snapshot of"
+                        : text_equal(kind, "followup") ? "Follow-up on"
+                                                       : "Incident on";
+    snapshot_say(snapshot, "%s %s%s at %s UTC%s%s", title, text_or(snapshot_meta(snapshot, "server"), "?"),
+                 product(snapshot_meta(snapshot, "server_version")).text,
+                 timestamp_format(timestamp_parse(snapshot_meta(snapshot, "ts")), "%Y-%m-%d %H:%M:%S").text,
+                 text_empty(reason) ? "" : ": ", text_or(reason, ""));
+}
+
+static void say_finding(Snapshot *snapshot, const Table *findings, size_t row) {
+    const char *sql = table_get(findings, row, "sql"), *action = table_get(findings, row, "action");
+    const char *cost = table_get(findings, row, "cost"), *hint = table_get(findings, row, "hint");
+    snapshot_say(snapshot, "%zu. %s", row + 1, text_or(table_get(findings, row, "summary"), ""));
+    if (row >= FINDINGS_IN_FULL)
+        return;
+    if (sql)
+        snapshot_say(snapshot, "     %-8s %s", label_format("%s:", table_get(findings, row, "sql_label")).text,
+                     phrase_sql(sql).text);
+    if (action)
+        snapshot_say(snapshot, "     to end:  %s%s%s%s", action, cost ? "  (" : "", text_or(cost, ""), cost ? ")" : "");
+    if (hint)
+        snapshot_say(snapshot, "     note:    %s", hint);
+}
+
+static void say_findings(Snapshot *snapshot) {
+    const Table *findings = snapshot_find(snapshot, "findings");
+    for (size_t row = 0; row < table_rows(findings) && row < FINDINGS_SHOWN; row++)
+        say_finding(snapshot, findings, row);
+    if (table_rows(findings) > FINDINGS_SHOWN)
+        snapshot_say(snapshot, "%zu more are in the findings section.", table_rows(findings) - FINDINGS_SHOWN);
+    if (table_rows(findings) == 0)
+        snapshot_say(snapshot, "No findings.");
+}
+
+/* What a kind of server never has is no news. */
+static bool is_missing(const Table *table) {
+    return !table_usable(table) && !text_starts(table->note, "this server does not");
+}
+
+static void list_with_same_reason(const Snapshot *snapshot, size_t first, Buffer *out) {
+    const char *note = snapshot->tables[first]->note;
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const Table *table = snapshot->tables[i];
+        if (!is_missing(table) || text_compare(table->note, note) != 0)
+            continue;
+        if (i < first)
+            return;
+        if (count++ < NAMES_FOR_A_REASON) {
+            buffer_separate(out, count == 1 ? "; " : ", ");
+            buffer_add(out, table->name);
+        }
+    }
+    if (count > NAMES_FOR_A_REASON)
+        buffer_printf(out, " and %zu more", count - NAMES_FOR_A_REASON);
+    buffer_printf(out, " (%.150s)", text_or(note, status_name(snapshot->tables[first]->status)));
+}
+
+static void say_missing(Snapshot *snapshot) {
+    Buffer missing = {0};
+    for (size_t i = 0; i < snapshot->count && missing.length < MISSING_WIDTH; i++)
+        if (is_missing(snapshot->tables[i]))
+            list_with_same_reason(snapshot, i, &missing);
+    if (missing.length) {
+        snapshot_say(snapshot, "%s", "");
+        snapshot_say(snapshot, "Not collected: %s", missing.data);
+    }
+    buffer_free(&missing);
+}
+
+void diagnosis_summarise(Snapshot *snapshot) {
+    say_heading(snapshot);
+    snapshot_say(snapshot, "%s", "");
+    say_findings(snapshot);
+    say_missing(snapshot);
+}

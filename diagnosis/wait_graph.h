@@ -1,0 +1,28 @@
+/* Who waits for whom, over every kind of lock, so that a chain can be followed from one kind into another. */
+#pragma once
+
+#include "diagnosis/past.h"
+
+typedef struct {
+    Connection *waiter, *blocker;
+    Holding holding;
+    bool likely;
+    const char *schema, *table, *key; /* borrowed; any may be NULL. `table` may already include its schema */
+    Label *inferred_table;            /* owned: takes the place of `table` */
+    Label *rivals;                    /* owned: other connections that fit the evidence as well */
+} Edge;
+
+typedef struct {
+    const Scene *scene;
+    Edge *edges;
+    size_t count;
+    bool *has_edge; /* for each connection: whether its blocker is known */
+} WaitGraph;
+
+/* NULL, and no edge, for a missing connection or once the graph is full. */
+Edge *wait_graph_add(WaitGraph *graph, Connection *waiter, Connection *blocker, Holding holding, bool likely);
+/* From the lock tables. */
+void wait_graph_add_row_locks(WaitGraph *graph);
+void wait_graph_add_metadata_locks(WaitGraph *graph);
+/* For the waiters that the lock tables left unexplained. */
+void wait_graph_infer(WaitGraph *graph);
