@@ -1,0 +1,61 @@
+#include "cli/command.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/timestamp.h"
+
+Config *command_load_config(const Arguments *arguments) {
+    Error error;
+    Config *config = config_load(&arguments->source, &error);
+    if (!config)
+        log_error("%s", error.text);
+    return config;
+}
+
+double command_parse_time(const char *option, const char *text) {
+    double time = timestamp_parse_typed(text, clock_wall());
+    if (isnan(time))
+        log_error("%s: \"%s\" is not a time; use 2026-10-04 23:48, 23:48, Sun 23:48, 10m ago or RFC 3339", option,
+                  text);
+    else
+        log_info("%s %s", option, timestamp_format(time, "%Y-%m-%d %H:%M:%S UTC").text);
+    return time;
+}
+
+int command_open_source(const Arguments *arguments, size_t first, const Config *config, Source *source,
+                        TimeRange *range) {
+    *source = (Source){0};
+    range->from = arguments->from ? command_parse_time("--from", arguments->from) : -INFINITY;
+    range->to = arguments->to ? command_parse_time("--to", arguments->to) : INFINITY;
+    if (range->from > range->to)
+        log_error("--from is later than --to");
+    if (!(range->from <= range->to))
+        return EXIT_USAGE;
+    char *ring = config->ring.directory;
+    const TextList *operands = &arguments->operands;
+    TextList paths =
+        operands->count > first ? (TextList){operands->items + first, operands->count - first} : (TextList){&ring, 1};
+    Error error;
+    if (!source_open(source, &paths, &error))
+        log_error("%s", error.text);
+    else if (!source->count)
+        log_error("no recordings in %s", paths.items[0]);
+    else
+        return EXIT_OK;
+    return EXIT_FAILED;
+}
+
+int command_print(Buffer *text) {
+    /* A reader that has seen enough, such as head, is no failure. */
+    bool ok = file_write_fd(STDOUT_FILENO, buffer_text(text), text->length) || errno == EPIPE;
+    if (!ok)
+        log_error("cannot write the output: %s", strerror(errno));
+    buffer_free(text);
+    return ok ? EXIT_OK : EXIT_FAILED;
+}

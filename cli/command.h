@@ -1,0 +1,54 @@
+/* What every command shares: its description, its parsed arguments, and ways to end. */
+#pragma once
+
+#include "config/config.h"
+#include "report/source.h"
+
+enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+typedef struct {
+    const char *name;  /* without its dashes */
+    const char *value; /* what its value is called in the help; NULL for a switch */
+    const char *help;
+    char letter;
+} Option;
+
+enum { OPTIONS_MAX = 6 };
+
+typedef struct Arguments Arguments;
+
+typedef struct {
+    const char *name, *operands, *summary;
+    bool connects;     /* takes --socket and its kin */
+    bool reads_source; /* takes --from and --to */
+    size_t fewest_operands, most_operands;
+    Option options[OPTIONS_MAX];
+    int (*run)(Arguments *arguments);
+} Command;
+
+struct Arguments {
+    const Command *command;
+    ConfigSource source;
+    bool address_given; /* on the command line */
+    const char *values[OPTIONS_MAX];
+    const char *from, *to;
+    TextList operands;
+};
+
+extern const Command COMMAND_RUN, COMMAND_CHECK, COMMAND_CONFIG, COMMAND_SNAPSHOT, COMMAND_BACKTEST;
+
+/* Returns -1 to go on, or else the exit status: help was printed, or the usage is wrong. */
+int arguments_parse(const Command *command, int argc, char **argv, Arguments *arguments);
+/* The value of one of the command's own options: "" for a switch that was given, NULL if it was not. */
+const char *arguments_value(const Arguments *arguments, const char *name);
+void arguments_free(Arguments *arguments);
+
+/* These report their own errors. */
+Config *command_load_config(const Arguments *arguments);
+/* A time as people type it, with the UTC time that it resolved to reported. NAN if it is not one. */
+double command_parse_time(const char *option, const char *text);
+/* The operands from `first` on, or else the ring, and the range of --from and --to. Returns an exit status. */
+int command_open_source(const Arguments *arguments, size_t first, const Config *config, Source *source,
+                        TimeRange *range);
+/* Prints and frees the text. Returns an exit status, since stdout can be full. */
+int command_print(Buffer *text);

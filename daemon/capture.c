@@ -1,0 +1,291 @@
+#include "daemon/capture.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "base/version.h"
+#include "diagnosis/diagnosis.h"
+#include "snapshot/format.h"
+#include "snapshot/redact.h"
+
+/* One statement may time out, and then the login after it, and there is still time for the rest. */
+enum { SERVER_TIMEOUTS = 3 };
+
+/* One host section, or all of the server's. A job that outlives its capture's deadline is orphaned, and frees itself.
+ */
+struct SectionJob {
+    Capture *capture;
+    const Section *section; /* NULL for the server's */
+    ServerPlace place;
+    Table *table;
+    bool returned;
+
+    Db *db;
+    Config *config;
+    bool full;
+    ServerReading server;
+    ServerFacts facts;
+};
+
+void crew_start(Crew *crew, struct ev_loop *loop, Config *config) {
+    static const char *const NAMES[] = {[LANE_SERVER] = "snapshot",
+                                        [LANE_KERNEL] = "host",
+                                        [LANE_TEMP] = "temp-files",
+                                        [LANE_MOUNTS] = "mounts",
+                                        [LANE_LOG] = "error-log"};
+    *crew = (Crew){.loop = loop, .db = db_new(config, false)};
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        crew->lanes[lane] = worker_new(loop, NAMES[lane]);
+}
+
+bool crew_idle(const Crew *crew) {
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        if (!worker_idle(crew->lanes[lane]))
+            return false;
+    return true;
+}
+
+void crew_free(Crew *crew) {
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        worker_free(crew->lanes[lane]);
+    db_free(crew->db);
+}
+
+void capture_server_name(const Config *config, const ServerFacts *facts, Buffer *out) {
+    char hostname[HOST_NAME_MAX + 1] = "";
+    gethostname(hostname, sizeof hostname - 1);
+    const MysqlConfig *mysql = &config->mysql;
+    if (config->server_name || mysql->gcp_instance)
+        buffer_add(out, config->server_name ? config->server_name : mysql->gcp_instance);
+    else if (facts->login)
+        buffer_printf(out, "%s:%u", facts->hostname, facts->port);
+    else
+        buffer_printf(out, "%s:%d", place_guess(mysql).local ? hostname : mysql->host, (int)mysql->port);
+}
+
+Capture *capture_new(Config *config, FileKind kind, const char *trigger, const char *reason) {
+    Capture *capture = xcalloc(1, sizeof *capture);
+    Table *meta = snapshot_add(&capture->snapshot, table_new("meta", "name value"));
+    meta->time = round(clock_wall() * 1000) / 1000;
+    capture->config = config_retain(config);
+    capture->name = (RingName){.time = (int64_t)floor(meta->time), .kind = kind};
+    capture->full = kind != KIND_ROUTINE;
+    text_copy(capture->name.trigger, sizeof capture->name.trigger, trigger);
+    TABLE_ADD(meta, "kind", ring_kind_name(kind));
+    TABLE_ADD(meta, "trigger", trigger);
+    TABLE_ADD(meta, "server", NULL);
+    TABLE_ADD(meta, "server_version", NULL);
+    TABLE_ADD(meta, "ts", timestamp_rfc3339(meta->time).text);
+    TABLE_ADD(meta, "myflight_version", MYFLIGHT_VERSION);
+    capture_note(capture, "reason", reason);
+    return capture;
+}
+
+void capture_note(Capture *capture, const char *name, const char *value) {
+    Table *meta = snapshot_find(&capture->snapshot, "meta");
+    size_t row = table_find(meta, "name", name);
+    if (!text_empty(value))
+        table_set(meta, row == TABLE_NONE ? TABLE_ADD(meta, name) : row, "value", value);
+}
+
+void capture_free(Capture *capture) {
+    snapshot_free(&capture->snapshot);
+    snapshot_free(&capture->trailer);
+    buffer_free(&capture->content);
+    config_release(capture->config);
+    free(capture);
+}
+
+static void job_free(SectionJob *job) {
+    table_free(job->table);
+    snapshot_free(&job->server.snapshot);
+    config_release(job->config);
+    free(job);
+}
+
+static void compose(void *argument) {
+    Capture *capture = argument;
+    Snapshot *snapshot = &capture->snapshot;
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (snapshot->tables[i]->time == 0)
+            snapshot->tables[i]->time = snapshot->tables[0]->time;
+    redact_snapshot(snapshot, capture->config->ring.redact);
+    diagnosis_run(snapshot);
+    snapshot_promote(snapshot, "long_transactions");
+    snapshot_promote(snapshot, "findings");
+    snapshot_promote(snapshot, "meta");
+    diagnosis_summarise(snapshot);
+    format_write(snapshot, &capture->content);
+}
+
+static void composed(void *argument) {
+    Capture *capture = argument;
+    capture->done(capture);
+}
+
+static Table *timed_out(const Section *section) {
+    Table *table = section_table(section);
+    table_set_status(table, STATUS_TIMEOUT, "no answer in time");
+    return table;
+}
+
+static void take_server_sections(Capture *capture, SectionJob *job, Snapshot *into) {
+    if (job->returned) {
+        *into = job->server.snapshot;
+        job->server.snapshot = (Snapshot){0};
+        capture->facts = job->facts.login ? job->facts : capture->facts;
+        return;
+    }
+    atomic_store(&job->server.cancelled, true);
+    for (size_t i = 0, count = atomic_load(&job->server.count); i < count; i++)
+        snapshot_add(into, table_copy(job->server.finished[i]));
+    for (const Section *section = SECTIONS; section < SECTIONS + SECTIONS_COUNT; section++) {
+        bool due = section->when == WHEN_ALWAYS || (capture->full && section->when <= WHEN_FULL);
+        if (section->lane == LANE_SERVER && due && !snapshot_find(into, section->name))
+            snapshot_add(into, timed_out(section));
+    }
+}
+
+static void move_tables(Snapshot *from, Snapshot *to) {
+    for (size_t i = 0; i < from->count; i++)
+        snapshot_offer(to, from->tables[i]);
+    from->count = 0;
+    snapshot_free(from);
+}
+
+/* Where the host has a section too, such as the error log, the host's is the better. */
+static void prefer_host_sections(Snapshot *server, const Snapshot *host) {
+    for (size_t i = 0; i < server->count; i++) {
+        const Table *twin = snapshot_find(host, server->tables[i]->name);
+        if (twin && (table_usable(twin) || !table_usable(server->tables[i]))) {
+            table_free(server->tables[i]);
+            server->tables[i] = table_copy(twin);
+        }
+    }
+}
+
+static void gather(Capture *capture) {
+    Snapshot server = {0}, host = {0};
+    for (size_t i = 0; i < capture->job_count; i++) {
+        SectionJob *job = capture->jobs[i];
+        if (!job->section) {
+            take_server_sections(capture, job, &server);
+        } else if (job->returned && job->table) {
+            snapshot_add(&host, job->table);
+            job->table = NULL;
+        } else {
+            snapshot_add(&host, timed_out(job->section));
+        }
+        job->capture = NULL;
+        if (job->returned)
+            job_free(job);
+    }
+    free(capture->jobs);
+    capture->jobs = NULL;
+    prefer_host_sections(&server, &host);
+    move_tables(&server, &capture->snapshot);
+    move_tables(&host, &capture->snapshot);
+    move_tables(&capture->trailer, &capture->snapshot);
+}
+
+static void complete_meta(Capture *capture) {
+    Buffer name = {0}, own = {0};
+    capture_server_name(capture->config, &capture->facts, &name);
+    db_list_own_connections(&own);
+    capture_note(capture, "server", name.data);
+    capture_note(capture, "server_version", capture->facts.version);
+    capture_note(capture, "server_pid", capture->place.pid ? label_number(capture->place.pid).text : NULL);
+    capture_note(capture, "recorder_connections", own.data);
+    buffer_free(&name);
+    buffer_free(&own);
+}
+
+void capture_cut_short(Capture *capture) {
+    if (!capture->jobs)
+        return;
+    ev_timer_stop(capture->crew->loop, &capture->deadline);
+    gather(capture);
+    complete_meta(capture);
+    Table *transactions = snapshot_find(&capture->snapshot, "transactions");
+    if (capture->ages)
+        ages_correct(capture->ages, transactions, clock_steady());
+    capture->server_read = table_usable(snapshot_find(&capture->snapshot, "processlist"));
+    if (!worker_submit(capture->crew->lanes[LANE_KERNEL], compose, composed, capture)) {
+        compose(capture);
+        composed(capture);
+    }
+}
+
+static void run_job(void *argument) {
+    SectionJob *job = argument;
+    if (job->section) {
+        job->table = section_read(job->section, NULL, NULL, &job->place);
+        return;
+    }
+    db_configure(job->db, job->config);
+    sections_read_server(job->db, job->full, &job->server);
+    job->facts = *db_facts(job->db);
+}
+
+/* Once the server has answered, a host section gets no longer than its own time limit. */
+static void arm_deadline(Capture *capture) {
+    double timeout = (double)capture->config->mysql.timeout;
+    double limit = capture->jobs[0]->returned ? timeout : SERVER_TIMEOUTS * timeout;
+    if (capture->patience > 0)
+        limit = fmin(limit, capture->patience);
+    ev_timer_stop(capture->crew->loop, &capture->deadline);
+    ev_timer_set(&capture->deadline, capture->outstanding ? fmax(0, capture->started + limit - clock_steady()) : 0, 0);
+    ev_timer_start(capture->crew->loop, &capture->deadline);
+}
+
+static void job_done(void *argument) {
+    SectionJob *job = argument;
+    Capture *capture = job->capture;
+    job->returned = true;
+    if (!capture)
+        job_free(job);
+    else if (--capture->outstanding == 0)
+        capture_cut_short(capture);
+    else if (!job->section)
+        arm_deadline(capture);
+}
+
+static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)events;
+    capture_cut_short(timer->data);
+}
+
+static void add_job(Capture *capture, const Section *section) {
+    SectionJob *job = xcalloc(1, sizeof *job);
+    job->capture = capture;
+    job->section = section;
+    job->place = capture->place;
+    job->db = capture->crew->db;
+    job->config = config_retain(capture->config);
+    job->full = capture->full;
+    capture->jobs = array_grow(capture->jobs, capture->job_count, sizeof(SectionJob *));
+    capture->jobs[capture->job_count++] = job;
+    /* Nothing more is queued behind a section that hangs. */
+    Worker *worker = capture->crew->lanes[section ? section->lane : LANE_SERVER];
+    bool hangs = section && worker_busy_seconds(worker) > (double)capture->config->mysql.timeout;
+    job->returned = hangs || !worker_submit(worker, run_job, job_done, job);
+    capture->outstanding += !job->returned;
+}
+
+void capture_start(Capture *capture, Crew *crew) {
+    capture->crew = crew;
+    capture->started = clock_steady();
+    add_job(capture, NULL);
+    for (const Section *section = SECTIONS; section < SECTIONS + SECTIONS_COUNT; section++)
+        if (section->lane != LANE_SERVER && (capture->full || section->when == WHEN_ALWAYS))
+            add_job(capture, section);
+    ev_init(&capture->deadline, on_deadline);
+    capture->deadline.data = capture;
+    ev_now_update(crew->loop);
+    arm_deadline(capture);
+}

@@ -1,0 +1,59 @@
+/* Takes one snapshot: every lane reads its sections at once, and what has arrived by the deadline is masked,
+ * diagnosed and compressed. The daemon and `myflight snapshot` share this. Everything here is called on the loop. */
+#pragma once
+
+#include "base/worker.h"
+#include "collectors/sections.h"
+#include "ringbuf/name.h"
+#include "triggers/ages.h"
+
+/* The threads and the connection that captures use. */
+typedef struct {
+    struct ev_loop *loop;
+    Worker *lanes[LANE_COUNT];
+    Db *db; /* belongs to the server lane */
+} Crew;
+
+void crew_start(Crew *crew, struct ev_loop *loop, Config *config);
+bool crew_idle(const Crew *crew);
+/* Only when idle. */
+void crew_free(Crew *crew);
+
+typedef struct Capture Capture;
+typedef struct SectionJob SectionJob;
+
+struct Capture {
+    /* From the caller. */
+    Config *config;
+    RingName name;
+    bool full;
+    double patience; /* how long to wait for the server; 0 is the usual time */
+    ServerPlace place;
+    ServerFacts facts; /* the last known, for a server that does not answer */
+    const Ages *ages;  /* or NULL */
+    Snapshot snapshot; /* starts with `meta`; other sections put here come first in the file */
+    Snapshot trailer;  /* sections that come last */
+    void (*done)(Capture *capture);
+    void *context;
+
+    /* For the caller, once done. The snapshot is then whole and masked. */
+    Buffer content;
+    bool server_read;
+
+    Crew *crew;
+    ev_timer deadline;
+    double started;
+    SectionJob **jobs;
+    size_t job_count, outstanding;
+};
+
+/* A capture with its `meta` section begun. */
+Capture *capture_new(Config *config, FileKind kind, const char *trigger, const char *reason);
+void capture_note(Capture *capture, const char *name, const char *value);
+void capture_start(Capture *capture, Crew *crew);
+/* Stops waiting for the sections that are still out. */
+void capture_cut_short(Capture *capture);
+void capture_free(Capture *capture);
+
+/* serverName, or else hostname:port. */
+void capture_server_name(const Config *config, const ServerFacts *facts, Buffer *out);

@@ -1,0 +1,253 @@
+#include "daemon/daemon.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "daemon/control.h"
+#include "daemon/kills.h"
+#include "daemon/proxy.h"
+
+/* Together with the proxy's grace these keep a stop within two seconds. */
+static const double STOP_CAPTURES_AFTER = 0.7, STOP_AFTER = 1.4;
+
+typedef struct {
+    const ConfigSource *source;
+    Config *config;
+    struct ev_loop *loop;
+    Crew crew;
+    Disk disk;
+    Sampling sampling;
+    Recorder recorder;
+    Kills kills;
+    Proxy proxy;
+    Control *control;
+    ev_signal signals[4];
+    ev_timer watchdog, stopper;
+    double stop_asked_at;
+
+    Worker *loader;
+    bool reload_again;
+    Config *loaded; /* these two belong to the loader while it runs */
+    Error load_error;
+} Daemon;
+
+static void on_sample(void *context, Sample *sample, bool is_history) {
+    Daemon *daemon = context;
+    recorder_take_sample(&daemon->recorder, sample, is_history);
+    if (daemon->sampling.ages_fresh)
+        kills_consider(&daemon->kills);
+}
+
+/* ---- Requests ---- */
+
+static void answer_snapshot(void *context, StoreOutcome outcome, const char *text) {
+    char *reply = xformat("%s%s", text,
+                          outcome == STORE_DELAYED ? "; the daemon keeps the snapshot until it can be written" : "");
+    control_reply(context, outcome == STORE_WRITTEN ? "ok" : "error", reply, strlen(reply));
+    free(reply);
+}
+
+/* A request can name the server that it means, and is then turned down by a daemon that watches another. */
+static bool means_this_server(const Daemon *daemon, const char *address) {
+    Buffer own = {0};
+    db_describe_address(&daemon->config->mysql, &own);
+    bool same = !address || text_equal(address, own.data);
+    buffer_free(&own);
+    return same;
+}
+
+static void on_request(void *context, ControlClient *client, const char *request) {
+    static const char UNKNOWN[] = "the running daemon does not know this request";
+    Daemon *daemon = context;
+    if (!text_equal(request, "snapshot") && !text_starts(request, "snapshot "))
+        control_reply(client, "error", UNKNOWN, strlen(UNKNOWN));
+    else if (daemon->stop_asked_at > 0 || !means_this_server(daemon, text_after(request, " ")))
+        control_reply(client, "declined", "", 0);
+    else
+        recorder_take_manual(&daemon->recorder, (Listener){.stored = answer_snapshot, .context = client});
+}
+
+/* ---- Reload ---- */
+
+static void start_reload(Daemon *daemon);
+
+static void load(void *argument) {
+    Daemon *daemon = argument;
+    daemon->loaded = config_load(daemon->source, &daemon->load_error);
+}
+
+static void apply(Daemon *daemon, Config *config) {
+    Buffer fixed = {0};
+    config_keep_fixed(config, daemon->config, &fixed);
+    if (fixed.length)
+        log_warning("a reload cannot change %s: restart for that", fixed.data);
+    buffer_free(&fixed);
+    disk_configure(&daemon->disk, config);
+    sampling_configure(&daemon->sampling, config);
+    recorder_configure(&daemon->recorder, config);
+    kills_reconsider(&daemon->kills);
+    config_release(daemon->config);
+    daemon->config = config_retain(config);
+    log_notice("settings reloaded");
+}
+
+static void loaded(void *argument) {
+    Daemon *daemon = argument;
+    if (!daemon->loaded)
+        log_error("reload refused, nothing has changed: %s", daemon->load_error.text);
+    else if (daemon->stop_asked_at == 0)
+        apply(daemon, daemon->loaded);
+    config_release(daemon->loaded);
+    if (daemon->stop_asked_at > 0)
+        return;
+    sd_notify(0, "READY=1");
+    if (daemon->reload_again)
+        start_reload(daemon);
+}
+
+static void start_reload(Daemon *daemon) {
+    daemon->reload_again = !worker_idle(daemon->loader);
+    if (daemon->reload_again)
+        return;
+    sd_notify(0, "RELOADING=1");
+    worker_submit(daemon->loader, load, loaded, daemon);
+}
+
+/* ---- Stop ---- */
+
+static bool is_idle(const Daemon *daemon) {
+    return crew_idle(&daemon->crew) && worker_idle(daemon->sampling.worker) && worker_idle(daemon->disk.worker) &&
+           worker_idle(daemon->loader);
+}
+
+static void on_stopping(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)events;
+    Daemon *daemon = timer->data;
+    double waited = clock_steady() - daemon->stop_asked_at;
+    if (waited > STOP_CAPTURES_AFTER) {
+        recorder_cut_short(&daemon->recorder);
+        db_abort(daemon->crew.db);
+    }
+    if ((is_idle(daemon) && !daemon->recorder.recordings) || waited > STOP_AFTER)
+        ev_break(loop, EVBREAK_ALL);
+}
+
+static void start_stopping(Daemon *daemon) {
+    daemon->stop_asked_at = clock_steady();
+    sd_notify(0, "STOPPING=1");
+    control_close(daemon->control);
+    kills_cancel(&daemon->kills);
+    sampling_stop(&daemon->sampling);
+    recorder_stop(&daemon->recorder);
+    recorder_save_state(&daemon->recorder);
+    ev_timer_init(&daemon->stopper, on_stopping, 0.005, 0.005);
+    daemon->stopper.data = daemon;
+    ev_timer_start(daemon->loop, &daemon->stopper);
+}
+
+/* A thread that is stuck on the server or the disk cannot be joined, and what it uses cannot be freed. */
+static void finish(Daemon *daemon) {
+    proxy_stop(&daemon->proxy);
+    size_t unwritten = disk_backlog(&daemon->disk);
+    if (unwritten)
+        log_error("%s could not be written", label_count((double)unwritten, "snapshot").text);
+    log_info("stopped");
+    if (!is_idle(daemon) || daemon->recorder.recordings)
+        _exit(EXIT_SUCCESS);
+    control_free(daemon->control);
+    disk_free(&daemon->disk);
+    recorder_free(&daemon->recorder);
+    sampling_free(&daemon->sampling);
+    crew_free(&daemon->crew);
+    worker_free(daemon->loader);
+    config_release(daemon->config);
+}
+
+/* ---- Start ---- */
+
+static void on_signal(struct ev_loop *loop, ev_signal *signal, int events) {
+    (void)loop, (void)events;
+    Daemon *daemon = signal->data;
+    if (daemon->stop_asked_at > 0)
+        return;
+    if (signal->signum == SIGHUP)
+        start_reload(daemon);
+    else if (signal->signum == SIGUSR1)
+        recorder_take_manual(&daemon->recorder, (Listener){0});
+    else
+        start_stopping(daemon);
+}
+
+static void on_watchdog(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)timer, (void)events;
+    sd_notify(0, "WATCHDOG=1");
+}
+
+static void watch_signals(Daemon *daemon) {
+    static const int NUMBERS[] = {SIGHUP, SIGUSR1, SIGTERM, SIGINT};
+    for (size_t i = 0; i < COUNT_OF(NUMBERS); i++) {
+        ev_signal_init(&daemon->signals[i], on_signal, NUMBERS[i]);
+        daemon->signals[i].data = daemon;
+        ev_signal_start(daemon->loop, &daemon->signals[i]);
+    }
+}
+
+static void tell_service_manager(Daemon *daemon) {
+    uint64_t microseconds = 0;
+    if (sd_watchdog_enabled(0, &microseconds) > 0) {
+        ev_timer_init(&daemon->watchdog, on_watchdog, 0, (double)microseconds / 3e6);
+        ev_timer_start(daemon->loop, &daemon->watchdog);
+    }
+    sd_notify(0, "READY=1");
+}
+
+/* The one time that the loop's thread touches the ring: nothing runs yet. */
+static bool open_ring(Daemon *daemon, Error *error) {
+    Ring *ring = ring_new(daemon->config->ring.directory, true);
+    if (!ring_open(ring, error)) {
+        ring_free(ring);
+        return false;
+    }
+    Snapshot state = {0};
+    if (!state_load(ring, &state, error))
+        log_warning("%s: cooldowns start afresh", error->text);
+    RingClock clock = {0};
+    Moment now = moment_now();
+    double taken_at = state_read_clock(&state, &now, &clock);
+    disk_start(&daemon->disk, daemon->loop, daemon->config, ring, clock);
+    recorder_start(&daemon->recorder, daemon->config, &daemon->crew, &daemon->disk, &daemon->sampling);
+    triggers_restore(&daemon->recorder.triggers, &daemon->config->triggers, taken_at, &state);
+    snapshot_free(&state);
+    return true;
+}
+
+bool daemon_run(const ConfigSource *source, Config *config, Error *error) {
+    static Daemon daemon; /* static, because threads that are stuck may outlive this call */
+    /* One arena and a fixed threshold let the memory of a large snapshot go back to the system. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 512 * 1024);
+    daemon = (Daemon){.source = source, .config = config, .loop = ev_default_loop(EVFLAG_NOENV)};
+    watch_signals(&daemon);
+    if (!open_ring(&daemon, error))
+        return false;
+    daemon.control = control_start(daemon.loop, config->control_socket, daemon.disk.worker, on_request, &daemon, error);
+    if (!daemon.control)
+        return false;
+    daemon.loader = worker_new(daemon.loop, "settings");
+    daemon.kills = (Kills){.recorder = &daemon.recorder, .sampling = &daemon.sampling};
+    proxy_supervise(&daemon.proxy, daemon.loop, config);
+    crew_start(&daemon.crew, daemon.loop, config);
+    sampling_start(&daemon.sampling, &daemon.crew, config, on_sample, &daemon);
+    log_info("myflight " MYFLIGHT_VERSION " is recording into %s", config->ring.directory);
+    tell_service_manager(&daemon);
+    ev_run(daemon.loop, 0);
+    finish(&daemon);
+    return true;
+}

@@ -1,0 +1,231 @@
+#include "daemon/disk.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+enum { HELD_FILES_MAX = 32, HELD_BYTES_MAX = 32 << 20, RETRY_SECONDS = 1, PRUNE_SECONDS = 60 };
+
+struct HeldFile {
+    HeldFile *next;
+    Disk *disk;
+    RingName name;
+    Buffer content;
+    StoreFunction *stored;
+    void *context;
+    bool delayed;
+
+    RetentionPolicy policy;
+    bool written;
+    Buffer path;
+    Error error;
+    RingUsage usage;
+};
+
+typedef struct {
+    Disk *disk;
+    Snapshot state; /* empty for pruning */
+    RetentionPolicy policy;
+    bool ok;
+    Error error;
+    RingUsage usage;
+} Chore;
+
+static void pump(Disk *disk);
+
+static RetentionPolicy policy_now(Disk *disk) {
+    const RingConfig *ring = &disk->config->ring;
+    double max_age = (double)ring->retention_days * 86400;
+    return (RetentionPolicy){
+        .now = ring_clock_now(&disk->clock, clock_wall(), clock_steady(), max_age),
+        .max_age = max_age,
+        .max_size = ring->max_size,
+        .max_statement_size = INT64_MAX,
+        .space_wanted = ring->min_free_space,
+    };
+}
+
+static void release(HeldFile **link, StoreOutcome outcome, const char *text) {
+    HeldFile *file = *link;
+    *link = file->next;
+    file->stored(file->context, outcome, text);
+    buffer_free(&file->content);
+    buffer_free(&file->path);
+    free(file);
+}
+
+static void write_file(void *argument) {
+    HeldFile *file = argument;
+    file->written = ring_write(file->disk->ring, file->name, &file->content, &file->policy, &file->path, &file->error);
+    file->usage = ring_usage(file->disk->ring);
+}
+
+/* What waits behind a file that has just failed would fail too. */
+static void give_up_or_delay(Disk *disk, Error error) {
+    for (HeldFile **link = &disk->queue; *link;) {
+        HeldFile *file = *link;
+        if (file->name.kind < KIND_FOLLOWUP) {
+            release(link, STORE_DROPPED, error.text);
+            continue;
+        }
+        if (!file->delayed)
+            file->stored(file->context, STORE_DELAYED, error.text);
+        file->delayed = true;
+        link = &file->next;
+    }
+}
+
+static void file_done(void *argument) {
+    HeldFile *file = argument;
+    Disk *disk = file->disk;
+    disk->usage = file->usage;
+    if (file->written) {
+        /* An incident is written even below minFreeSpace, so its success does not show that the trouble is over. */
+        if (file->name.kind == KIND_ROUTINE || file->delayed)
+            complaint_end(&disk->write_complaint, "snapshots are written again");
+        release(&disk->queue, STORE_WRITTEN, file->path.data);
+    } else {
+        complaint_raise(&disk->write_complaint, "%s", file->error.text);
+        if (file->name.kind < KIND_FOLLOWUP) {
+            release(&disk->queue, STORE_DROPPED, file->error.text);
+        } else {
+            give_up_or_delay(disk, file->error);
+            ev_timer_set(&disk->retry, RETRY_SECONDS, 0);
+            ev_timer_start(disk->loop, &disk->retry);
+        }
+    }
+    disk->writing = false;
+    pump(disk);
+}
+
+static void do_chore(void *argument) {
+    Chore *chore = argument;
+    Ring *ring = chore->disk->ring;
+    chore->ok = chore->state.count ? state_save(ring, &chore->state, &chore->error)
+                                   : ring_prune(ring, &chore->policy, &chore->error);
+    chore->usage = ring_usage(ring);
+}
+
+static void chore_done(void *argument) {
+    Chore *chore = argument;
+    Disk *disk = chore->disk;
+    disk->usage = chore->usage;
+    if (chore->state.count) {
+        disk->saving = false;
+        disk->save_failed = !chore->ok;
+        if (chore->ok)
+            complaint_end(&disk->state_complaint, "the cooldowns are saved again");
+        else
+            complaint_raise(&disk->state_complaint, "%s", chore->error.text);
+    }
+    snapshot_free(&chore->state);
+    free(chore);
+    pump(disk);
+}
+
+static void start_chore(Disk *disk, Snapshot state) {
+    Chore *chore = xcalloc(1, sizeof *chore);
+    *chore = (Chore){.disk = disk, .state = state, .policy = policy_now(disk)};
+    worker_submit(disk->worker, do_chore, chore_done, chore);
+}
+
+static void pump(Disk *disk) {
+    if (disk->queue && !disk->writing && !ev_is_active(&disk->retry)) {
+        disk->queue->policy = policy_now(disk);
+        disk->writing = worker_submit(disk->worker, write_file, file_done, disk->queue);
+    }
+    if (disk->unsaved_state.count && !disk->saving) {
+        disk->saving = true;
+        start_chore(disk, disk->unsaved_state);
+        disk->unsaved_state = (Snapshot){0};
+    }
+}
+
+static void on_retry(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)events;
+    pump(timer->data);
+}
+
+static void on_prune(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)events;
+    Disk *disk = timer->data;
+    if (worker_idle(disk->worker))
+        start_chore(disk, (Snapshot){0});
+}
+
+void disk_start(Disk *disk, struct ev_loop *loop, Config *config, Ring *ring, RingClock clock) {
+    *disk = (Disk){.loop = loop,
+                   .worker = worker_new(loop, "disk"),
+                   .ring = ring,
+                   .config = config_retain(config),
+                   .clock = clock};
+    ev_init(&disk->retry, on_retry);
+    ev_timer_init(&disk->prune, on_prune, 0, PRUNE_SECONDS);
+    disk->retry.data = disk->prune.data = disk;
+    ev_timer_start(loop, &disk->prune);
+}
+
+void disk_configure(Disk *disk, Config *config) {
+    config_release(disk->config);
+    disk->config = config_retain(config);
+    on_prune(disk->loop, &disk->prune, 0);
+}
+
+/* The least valuable file that is not being written, the newest among equals: the first incident tells the most. */
+static void shed_excess(Disk *disk) {
+    for (;;) {
+        size_t count = 0, bytes = 0;
+        HeldFile **least = NULL;
+        for (HeldFile **link = &disk->queue; *link; link = &(*link)->next) {
+            count++;
+            bytes += (*link)->content.length;
+            if (!(disk->writing && link == &disk->queue) && (!least || (*link)->name.kind <= (*least)->name.kind))
+                least = link;
+        }
+        if (!least || count == 1 || (count <= HELD_FILES_MAX && bytes <= HELD_BYTES_MAX))
+            return;
+        release(least, STORE_DROPPED, "too many files are waiting for the disk");
+    }
+}
+
+void disk_store(Disk *disk, RingName name, Buffer *content, StoreFunction *stored, void *context) {
+    HeldFile *file = xcalloc(1, sizeof *file), **link = &disk->queue;
+    *file = (HeldFile){.disk = disk, .name = name, .content = *content, .stored = stored, .context = context};
+    *content = (Buffer){0};
+    while (*link)
+        link = &(*link)->next;
+    *link = file;
+    if (worker_busy_seconds(disk->worker) > (double)disk->config->mysql.timeout)
+        complaint_raise(&disk->write_complaint, "the disk of %s does not answer: snapshots wait in memory",
+                        disk->config->ring.directory);
+    shed_excess(disk);
+    pump(disk);
+}
+
+void disk_save_state(Disk *disk, Snapshot *state) {
+    policy_now(disk);
+    Moment now = moment_now();
+    state_add_clock(state, &now, &disk->clock);
+    snapshot_free(&disk->unsaved_state);
+    disk->unsaved_state = *state;
+    *state = (Snapshot){0};
+    pump(disk);
+}
+
+size_t disk_backlog(const Disk *disk) {
+    size_t count = 0;
+    for (const HeldFile *file = disk->queue; file; file = file->next)
+        count++;
+    return count;
+}
+
+void disk_free(Disk *disk) {
+    while (disk->queue)
+        release(&disk->queue, STORE_DROPPED, "the recorder is stopping");
+    ev_timer_stop(disk->loop, &disk->retry);
+    ev_timer_stop(disk->loop, &disk->prune);
+    worker_free(disk->worker);
+    ring_free(disk->ring);
+    snapshot_free(&disk->unsaved_state);
+    config_release(disk->config);
+}

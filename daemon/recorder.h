@@ -1,0 +1,52 @@
+/* Turns samples into files: keeps the history, asks the triggers, and sees each capture through to the disk. */
+#pragma once
+
+#include "daemon/disk.h"
+#include "daemon/sampling.h"
+#include "snapshot/history.h"
+#include "triggers/triggers.h"
+
+/* Whoever asked for a capture. `composed` may be NULL. `stored` is called exactly once, with the first outcome. */
+typedef struct {
+    void (*composed)(void *context, const Capture *capture);
+    StoreFunction *stored;
+    void *context;
+} Listener;
+
+typedef struct Recording Recording;
+typedef struct FollowUp FollowUp;
+
+typedef struct {
+    Config *config;
+    Crew *crew;
+    Disk *disk;
+    const Sampling *sampling;
+    Triggers triggers;
+    History history;
+    uint64_t routine_from; /* the first sample that no routine file holds */
+    double outage_seconds; /* how long the server has been away, up to its first answer */
+    bool routine_busy, stopping;
+    ev_timer routine;
+    Recording *recordings; /* in flight */
+    FollowUp *follow_ups;
+    uint64_t saved_fingerprint;
+    uint64_t captures[TRIGGERS_MAX], failures;
+    double last_success; /* on the wall clock */
+} Recorder;
+
+void recorder_start(Recorder *recorder, Config *config, Crew *crew, Disk *disk, const Sampling *sampling);
+void recorder_configure(Recorder *recorder, Config *config);
+/* Takes the sample. */
+void recorder_take_sample(Recorder *recorder, Sample *sample, bool is_history);
+
+/* An incident for an event that no sample shows. The caller may add to it before recorder_submit. */
+Capture *recorder_prepare(Recorder *recorder, FileKind kind, TriggerId trigger, const char *reason);
+void recorder_submit(Recorder *recorder, Capture *capture, TriggerSet fired, Listener listener);
+void recorder_take_manual(Recorder *recorder, Listener listener);
+
+/* Writes a last routine snapshot, so that the ring has every sample. */
+void recorder_stop(Recorder *recorder);
+/* Finishes the captures in flight with what they have. */
+void recorder_cut_short(Recorder *recorder);
+void recorder_save_state(Recorder *recorder);
+void recorder_free(Recorder *recorder);
