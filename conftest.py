@@ -1,0 +1,7 @@
+"""Shared by tests/e2e and bench."""
+
+pytest_plugins = ["harness.fixtures"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--flavors", default="mariadb", help="the servers to test against, separated by commas")

@@ -1,0 +1,1 @@
+"""Real servers, the real daemon, and an independent reader of its files."""

@@ -1,0 +1,74 @@
+"""A test that takes `flavor`, directly or through a fixture, runs once for each selected server that it allows."""
+
+import itertools
+
+import pytest
+
+from .recorder import Recorder
+from .server import Server
+
+STANDARD_FLAVORS = ("mariadb", "mysql-5.7", "mysql-8.0", "mysql-8.4", "mysql-9")
+
+
+def pytest_generate_tests(metafunc):
+    if "flavor" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("flavors")
+        metafunc.parametrize("flavor", marker.args if marker else STANDARD_FLAVORS)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests that need no server run with MariaDB's."""
+    selected = config.getoption("flavors").split(",")
+
+    def flavor_of(item):
+        return getattr(item, "callspec", None) and item.callspec.params.get("flavor") or "mariadb"
+
+    items[:] = [item for item in items if flavor_of(item) in selected]
+
+
+@pytest.fixture(scope="session")
+def shared_servers():
+    servers = {}
+    yield servers
+    for server in servers.values():
+        server.destroy()
+
+
+@pytest.fixture
+def server(flavor, shared_servers):
+    """Shared with later tests: a test may lock and change the rows of `shop`, and must undo anything else."""
+    if flavor not in shared_servers:
+        shared_servers[flavor] = Server(flavor)
+        shared_servers[flavor].start().create_accounts()
+    yield shared_servers[flavor]
+    shared_servers[flavor].disconnect_clients()
+
+
+@pytest.fixture
+def new_server(flavor):
+    """Makes servers that belong to this test alone."""
+    servers = []
+
+    def make(*options, accounts=True, **settings):
+        servers.append(Server(flavor, *options, **settings))
+        servers[-1].start()
+        return servers[-1].create_accounts() if accounts else servers[-1]
+
+    yield make
+    for one in servers:
+        one.destroy()
+
+
+@pytest.fixture
+def new_recorder(tmp_path):
+    """Makes recorders that are not yet started. One that still runs at the end must stop cleanly."""
+    recorders = []
+    numbers = itertools.count()
+
+    def make(server, **settings):
+        recorders.append(Recorder(tmp_path / f"recorder{next(numbers)}", server, **settings))
+        return recorders[-1]
+
+    yield make
+    for one in recorders:
+        one.stop()

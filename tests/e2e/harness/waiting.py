@@ -1,0 +1,15 @@
+"""Waiting for conditions instead of for fixed times."""
+
+import time
+
+
+def wait_for(condition, what, timeout=60):
+    """Return the first true value of `condition`, or fail with `what`."""
+    deadline = time.monotonic() + timeout
+    while True:
+        value = condition()
+        if value:
+            return value
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up after {timeout} s waiting for {what}")
+        time.sleep(0.05)
