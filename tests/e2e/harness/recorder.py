@@ -1,9 +1,11 @@
 """Runs the real program."""
 
+import datetime
 import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import yaml
@@ -122,13 +124,13 @@ class Recorder:
         """Return the rows of `history` of the next `count` matching samples, as routine files deliver them."""
         seen = set(self.files("routine"))
         rows = []
-        # The first new file may hold samples from before the call.
-        skip = [1]
+        # A sample is stamped when it ends, so the first ones may have been read before the call.
+        since = datetime.datetime.fromtimestamp(time.time() + 0.5, datetime.timezone.utc).isoformat()
 
         def enough():
             for path in self.files("routine"):
-                if path not in seen and not (skip and skip.pop()):
-                    rows.extend(Recording(path)["history"].where(**wanted))
+                if path not in seen:
+                    rows.extend(row for row in Recording(path)["history"].where(**wanted) if row["ts"] > since)
                 seen.add(path)
             return len(rows) >= count
 

@@ -156,7 +156,9 @@ class Server:
     def flavor_options(self, instruments):
         if self.is_mariadb:
             return MARIADB_INSTRUMENTS * instruments
-        return ["--mysqlx=OFF"] if self.is_mysql8 else [MDL_INSTRUMENT] * instruments
+        if self.is_mysql8:
+            return ["--mysqlx=OFF"]
+        return [f"--lc-messages-dir={CACHE / self.flavor}/share/mysql"] + [MDL_INSTRUMENT] * instruments
 
     def command(self):
         return [

@@ -1,0 +1,61 @@
+"""Usage, exit codes, and the commands that need no daemon."""
+
+import pytest
+import yaml
+from harness.recorder import PROFILE, ROOT, myflight
+from harness.recording import Recording
+
+
+def command_names():
+    return [line.split()[0] for line in myflight("--help").stdout.splitlines() if line.startswith("  ")]
+
+
+def test_every_command_has_help_and_rejects_bad_usage(tmp_path):
+    assert {"run", "check", "config", "snapshot", "backtest"} <= set(command_names())
+    for name in command_names():
+        assert myflight(name, "--help").stdout.startswith(f"Usage: myflight {name}")
+        wrong = myflight(name, "--password=hunter2")
+        assert (wrong.returncode, wrong.stdout) == (2, "") and "--password" in wrong.stderr
+        assert "hunter2" not in wrong.stderr
+        assert myflight(name, "-c", tmp_path / "absent.yaml").returncode == 2
+    assert myflight().returncode == 2
+    assert "did you mean snapshot?" in myflight("snapshto").stderr
+
+
+def test_a_bad_setting_names_file_line_key_and_what_is_allowed(tmp_path):
+    settings = tmp_path / "settings.yaml"
+    settings.write_text("triggers:\n  enabled: yes\n  cpuUtilizationThresholdPercent: 5\n")
+    for name in ("config", "run", "check", "snapshot"):
+        result = myflight(name, "-c", settings, "--socket", tmp_path / "none.sock")
+        assert (result.returncode, result.stdout) == (2, "")
+        assert f"{settings}:3: triggers.cpuUtilizationThresholdPercent: must be 0 (off) or" in result.stderr
+
+
+def test_config_prints_the_effective_settings_without_secrets(tmp_path):
+    result = myflight("config", "-c", ROOT / "etc/myflight.yaml", "--set", "mysql.password=hunter2", "--port", "4000")
+    effective = yaml.safe_load(result.stdout)
+    assert "hunter2" not in result.stdout + result.stderr
+    assert PROFILE["triggers"].items() <= effective["triggers"].items()
+    assert (effective["mysql"]["host"], effective["mysql"]["port"]) == ("127.0.0.1", 4000)
+
+
+def test_the_reference_page_is_the_settings_table():
+    assert (ROOT / "docs/settings.md").read_text().endswith(myflight("config", "--reference").stdout), "run make docs"
+
+
+@pytest.mark.flavors("mariadb")
+def test_snapshot_goes_through_the_daemon_only_for_its_own_server(server, new_server, new_recorder):
+    recorder = new_recorder(server)
+    assert len(recorder.snapshot()["history"]) == 1
+    recorder.start().wait_for_probes()
+    assert len(recorder.snapshot()["history"]) > 2
+    other = new_server()
+    result = recorder.command("snapshot", "--socket", other.socket)
+    assert Recording(result.stdout.strip()).meta("server_pid") == str(other.process.pid)
+
+
+def test_snapshot_of_an_unreachable_server_fails_but_keeps_the_hosts_sections(new_recorder):
+    result = new_recorder(None).command("snapshot")
+    assert result.returncode == 1 and "no-server.sock" in result.stderr
+    snapshot = Recording(result.stdout.strip())
+    assert snapshot.verdict["kind"] == "unresponsive" and snapshot["host_memory"].status == "ok"

@@ -1,0 +1,137 @@
+"""Transactions past a real 60-second threshold: exactly the right ones die."""
+
+import threading
+import time
+
+import pytest
+from harness import stage
+from harness.recording import Recording
+from harness.waiting import wait_for
+
+KILLS = {"transactionDurationThreshold": 60, "transactionKillThresholdSeconds": 60}
+READ = ("BEGIN", "SELECT /* forgotten */ * FROM orders")
+
+
+def allow_kills(server):
+    privilege = "CONNECTION ADMIN" if server.is_mariadb else "CONNECTION_ADMIN" if server.is_mysql8 else "SUPER"
+    server.run(f"GRANT {privilege} ON *.* TO myflight@localhost")
+
+
+def kills_on_disk(recorder):
+    files = recorder.files("followup.transaction_kill")
+    return [(int(row["connection_id"]), row["outcome"]) for path in files for row in Recording(path)["kills"]]
+
+
+def wait_for_kills(recorder, count):
+    recorder.wait(lambda: len(kills_on_disk(recorder)) >= count, f"{count} kills on disk", timeout=120)
+    recorder.wait_for_probes(3)
+    return sorted(kills_on_disk(recorder))
+
+
+def each(clients, outcome):
+    return sorted((one.id, outcome) for one in clients)
+
+
+def applier_transaction(replica):
+    ids = [str(id) for id, row in replica.processes().items() if row["User"] == "system user"]
+    return replica.run(f"SELECT trx_id FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id IN ({','.join(ids)})")
+
+
+def test_side_by_side_in_each_mode_with_mismatched_time_zones(new_server, new_recorder):
+    zones = {"env": {"TZ": "JST-9"}}
+    source, server = stage.replicated_pair(new_server, "--default-time-zone=-05:00", "--max-connections=200", **zones)
+    allow_kills(server)
+    reporting = {**KILLS, "transactionKillExcludedUserHosts": ["batch@local%"], "cooldownSeconds": 3600}
+    recorder = new_recorder(server, triggers={**reporting, "transactionKillDryRun": True}).start(env={"TZ": "NZST-12"})
+    recorder.wait_for_probes(1)
+
+    began = time.monotonic()
+    young = server.connect()
+    repeater = server.connect("app", *READ)
+    reader = server.connect("app", *READ)
+    long_select = server.connect().start("SELECT SLEEP(600) FROM orders WHERE id = 1")
+    writer = server.connect("app", "BEGIN", "UPDATE audit SET v = 1 WHERE id = 1")
+    locker = server.connect("app", "BEGIN", "SELECT * FROM audit WHERE id = 2 FOR UPDATE")
+    excluded = server.connect("batch", "BEGIN", "UPDATE accounts SET v = 1 WHERE id = 1")
+    prepared = server.connect("app", "XA START 'x'", "UPDATE audit SET v = 1 WHERE id = 3", "XA END 'x'", "XA PREPARE 'x'")
+    source.run("UPDATE shop.accounts SET v = 2 WHERE id = 1")
+    server.wait_for_row_waiters(1)
+    others = [server.connect("batch", *READ) for _ in range(8)]
+
+    wait_for(lambda: time.monotonic() - began > 50, "the transactions to age")
+    assert recorder.incidents() == []
+    applier = applier_transaction(server)
+    repeater.run("COMMIT", *READ)
+    young.run(*READ)
+    survivors = [young, repeater, excluded, prepared, *others]
+
+    long = recorder.incident("long_transaction")
+    assert time.monotonic() - began > 60 and 60 < float(long["long_transactions"][0]["age_seconds"]) < 75
+    assert long.verdict["kind"] in ("long_transaction", "row_lock")
+
+    readers = [reader, long_select]
+    assert wait_for_kills(recorder, 2) == each(readers, "dry_run")
+    assert {one.id for one in readers} <= server.processes().keys()
+    oldest = recorder.snapshot()["long_transactions"]
+    assert len(oldest) == 10 and oldest.status == "truncated"
+
+    recorder.reload(triggers={"transactionKillDryRun": False})
+    assert wait_for_kills(recorder, 4) == sorted(each(readers, "dry_run") + each(readers, "killed"))
+    assert not {one.id for one in readers} & server.processes().keys()
+    evidence = [Recording(path) for path in recorder.files("incident.transaction_kill")]
+    assert READ[1] in [row["sql"] for one in evidence for row in one["recent_statements"].where(id=reader.id)]
+    assert evidence[-1].verdict["connection_id"] in evidence[-1].meta("kill_candidates").split(",")
+    assert {writer.id, locker.id} <= server.processes().keys()
+
+    recorder.reload(triggers={"transactionKillType": "ALL_TRANSACTIONS"})
+    killed = [kill for kill in wait_for_kills(recorder, 6) if kill[1] != "dry_run"]
+    assert killed == each(readers + [writer, locker], "killed")
+    assert {one.id for one in survivors} <= server.processes().keys()
+    assert applier and applier_transaction(server) == applier
+    assert "XA ROLLBACK 'x','',1;" in recorder.log and f"killed connection {writer.id} (app@localhost)" in recorder.log
+    assert recorder.incidents().count("long_transaction") == 1
+
+
+@pytest.mark.flavors("mariadb", "mysql-8.4")
+def test_nothing_dies_without_proof_and_a_failing_disk_only_delays(new_server, new_recorder, tmp_path):
+    server = new_server(accounts=False)
+    server.crash()
+    clock = server.folder / "clock"
+    server.env.update(stage.faked_clock(clock))
+    server.start().create_accounts()
+    recorder = new_recorder(server, triggers=KILLS).start()
+    recorder.wait_for_probes(1)
+    began = time.monotonic()
+    victims = [server.connect("app", *READ) for _ in range(7)]
+    recorder.wait_for_probes(1)
+
+    # By the server's clock they are now a day old.
+    stage.step_clock(clock, 86400)
+    wait_for(lambda: server.value("SELECT UNIX_TIMESTAMP()") > time.time() + 86000, "the clock to step")
+    wait_for(lambda: time.monotonic() - began > 55, "the transactions to age", timeout=90)
+    assert recorder.incidents() == []
+
+    stop_polling = threading.Event()
+    server.connect("root").repeat("SELECT COUNT(*) FROM information_schema.INNODB_TRX", stop_polling, 0.001)
+    recorder.wait_for_log("INNODB_TRX is not current")
+    changed = victims.pop(0)
+    changed.run("COMMIT", *READ)
+    recorder.wait_for_probes(2)
+    assert kills_on_disk(recorder) == []
+    stop_polling.set()
+
+    assert wait_for_kills(recorder, 6) == each(victims, "failed")
+    assert max(len(Recording(path)["kills"]) for path in recorder.files("followup.transaction_kill")) <= 5
+    assert recorder.log.count("GRANT CONNECTION") == 1
+
+    allow_kills(server)
+    recorder.reload(ring={"routineIntervalSeconds": 0}, triggers={"transactionKillThresholdSeconds": 0})
+    for weekday in "Mon Tue Wed Thu Fri Sat Sun".split():
+        folder = recorder.ring / weekday
+        if folder.exists():
+            folder.rename(tmp_path / weekday)
+        folder.touch()
+    recorder.reload(triggers=KILLS)
+    recorder.wait(lambda: not {one.id for one in victims} & server.processes().keys(), "the kills")
+    assert f"evidence: connection {victims[0].id} ran: {READ[1]}" in recorder.log
+    assert changed.id in server.processes()

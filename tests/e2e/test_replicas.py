@@ -1,0 +1,57 @@
+"""Replica lag and errors, on a real source and replica."""
+
+from harness import stage
+from harness.waiting import wait_for
+
+
+def test_lag_names_who_blocks_the_applier_and_ignores_a_deliberate_delay(new_server, new_recorder):
+    source, replica = stage.replicated_pair(new_server)
+    thread, change, prefix = stage.replica_words(replica)
+    recorder = new_recorder(replica, triggers={"secondsBehindSourceThreshold": 4}).start()
+    replica.run(f"STOP {thread}", f"CHANGE {change} TO {prefix}_DELAY = 600", f"START {thread}")
+    source.run("UPDATE shop.orders SET v = 7 WHERE id = 7")
+    wait_for(lambda: (stage.replica_status(replica)["Seconds_Behind_Master"] or 0) > 4, "the delay to show as lag")
+    assert {row["replica_lag_seconds"] for row in recorder.assert_quiet()} == {"0"}
+    assert recorder.incidents() == []
+
+    stage.bystanders(replica)
+    blocker = stage.row_lock_holder(replica)
+    recorder.reload(triggers={"enabled": False})
+    source.run("UPDATE shop.accounts SET v = 9 WHERE id = 1")
+    replica.run(f"STOP {thread}", f"CHANGE {change} TO {prefix}_DELAY = 0", f"START {thread}")
+    replica.wait_for_row_waiters(1)
+    recorder.reload(triggers={"enabled": True})
+    incident = recorder.incident("replica_lag")
+    findings = incident["findings"]
+    assert [(row["kind"], row["connection_id"]) for row in findings] == [
+        ("row_lock", str(blocker.id)),
+        ("replica_lag", str(blocker.id)),
+    ], incident
+    assert findings[0]["sql"] == stage.LOCKING_SQL and "Applying is behind" in findings[1]["summary"]
+
+
+def test_each_new_error_is_captured_once_whatever_the_interval_and_cooldown(new_server, new_recorder):
+    source, replica = stage.replicated_pair(new_server)
+    thread = stage.replica_words(replica)[0]
+    recorder = new_recorder(replica, triggers={"probingIntervalSeconds": 3600, "probeThreshold": 3}).start()
+    replica.run(f"STOP {thread}")
+    recorder.wait_for_samples(2)
+    assert recorder.incidents() == [], "a replica that was stopped by hand is no error"
+
+    replica.run("INSERT shop.accounts VALUES (500, 0)", f"START {thread}")
+    source.run("INSERT shop.accounts VALUES (500, 1)")
+    incident = recorder.incident("replica_error")
+    assert incident.verdict["kind"] == "replica_error"
+    assert "error 1062" in incident.summary and "Duplicate entry '500'" in incident.summary, incident
+
+    recorder.stop()
+    recorder.start().wait_for_samples(2)
+    assert recorder.incidents() == ["replica_error"], "an error that was captured is not new after a restart"
+
+    replica.run("DELETE FROM shop.accounts WHERE id = 500", incident.verdict["action"])
+    stage.wait_until_replicated(source, replica)
+    source.crash()
+    dead_source = recorder.incident("replica_error", 2)
+    assert "cannot fetch" in dead_source.verdict["summary"], dead_source
+    recorder.wait_for_samples(4)
+    assert recorder.incidents() == ["replica_error"] * 2
