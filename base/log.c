@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 
-static enum { STYLE_COMMAND, STYLE_DAEMON, STYLE_JOURNAL } style;
+static enum { STYLE_COMMAND, STYLE_DAEMON, STYLE_JOURNAL_STREAM, STYLE_JOURNAL } style;
 
 /* The variable is inherited by children whose stderr goes elsewhere, so its presence alone proves nothing. */
 static bool stderr_is_journal(void) {
@@ -25,7 +25,9 @@ static bool stderr_is_journal(void) {
 }
 
 void log_start_daemon(void) {
-    style = stderr_is_journal() ? STYLE_JOURNAL : STYLE_DAEMON;
+    /* Without its socket, as in a chroot, the library drops entries and reports success. */
+    bool has_socket = access("/run/systemd/journal/socket", F_OK) == 0;
+    style = !stderr_is_journal() ? STYLE_DAEMON : has_socket ? STYLE_JOURNAL : STYLE_JOURNAL_STREAM;
 }
 
 static void write_line(int priority, const char *message) {
@@ -34,7 +36,7 @@ static void write_line(int priority, const char *message) {
     Buffer line = {0};
     if (style == STYLE_COMMAND)
         buffer_printf(&line, "myflight: %s\n", message);
-    else if (style == STYLE_JOURNAL)
+    else if (style >= STYLE_JOURNAL_STREAM)
         buffer_printf(&line, "<%d>%s\n", priority, message);
     else
         buffer_printf(&line, "%s %s: %s\n", timestamp_rfc3339(clock_wall()).text, LEVELS[priority], message);

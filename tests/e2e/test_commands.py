@@ -56,6 +56,6 @@ def test_snapshot_goes_through_the_daemon_only_for_its_own_server(server, new_se
 
 def test_snapshot_of_an_unreachable_server_fails_but_keeps_the_hosts_sections(new_recorder):
     result = new_recorder(None).command("snapshot")
-    assert result.returncode == 1 and "no-server.sock" in result.stderr
+    assert result.returncode == 1 and "Can't connect" in result.stderr
     snapshot = Recording(result.stdout.strip())
     assert snapshot.verdict["kind"] == "unresponsive" and snapshot["host_memory"].status == "ok"

@@ -49,7 +49,7 @@ def test_side_by_side_in_each_mode_with_mismatched_time_zones(new_server, new_re
     young = server.connect()
     repeater = server.connect("app", *READ)
     reader = server.connect("app", *READ)
-    long_select = server.connect().start("SELECT SLEEP(600) FROM orders WHERE id = 1")
+    long_select = server.connect().start("SELECT SLEEP(600) FROM orders WHERE id < 3")
     writer = server.connect("app", "BEGIN", "UPDATE audit SET v = 1 WHERE id = 1")
     locker = server.connect("app", "BEGIN", "SELECT * FROM audit WHERE id = 2 FOR UPDATE")
     excluded = server.connect("batch", "BEGIN", "UPDATE accounts SET v = 1 WHERE id = 1")

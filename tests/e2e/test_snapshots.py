@@ -71,6 +71,7 @@ def test_passwords_never_reach_the_disk_or_the_log(new_server, new_recorder):
     client.start("SELECT SLEEP(600),\nAES_ENCRYPT(v,\n'hunter2running') FROM orders WHERE id = 1 FOR UPDATE")
     server.wait_for_state("User sleep")
     server.connect("app").start("ALTER TABLE orders COMMENT 'waits'")
+    server.wait_for_state("metadata lock")
     server.connect("app").start("UPDATE orders SET v = LENGTH(AES_ENCRYPT('a', 'hunter2waiting'))")
     incident = recorder.incident("metadata_lock_waits")
     recorder.wait_for_probes()

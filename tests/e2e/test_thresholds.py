@@ -174,7 +174,7 @@ def test_semaphore_waits_are_unknown_where_the_server_does_not_report_them(serve
 
 
 def test_temp_files_count_temporary_tables_and_double_their_threshold(new_server, new_recorder):
-    server = new_server()
+    server = new_server("--loose-aria-pagecache-buffer-size=1M")  # or MariaDB would keep the table in memory
     stage.big_table(server, 14)
     recorder = new_recorder(server, triggers={"tempFilesGrowthThreshold": "30MB", "cooldownSeconds": 1}).start()
     innocent = stage.bystanders(server)
