@@ -46,6 +46,10 @@ static bool read_zone(const char *text, Reading *reading) {
 }
 
 static bool read_time_of_day(const char *text, Reading *reading) {
+    /* As in the ring's file names. Without the Z it could be a date. */
+    if (text_equal(strptime(text, "%H-%M-%SZ", &reading->parts), ""))
+        return read_zone("Z", reading);
+    reading->parts.tm_sec = 0;
     text = strptime(text, "%H:%M", &reading->parts);
     if (text && *text == ':')
         text = strptime(text, ":%S", &reading->parts);

@@ -52,9 +52,10 @@ static bool locate(int pid, const char *controller, Location *location, Buffer *
             continue;
         /* A container mounts only its own part of the hierarchy. */
         const char *root = text_equal(words[ROOT], "/") ? "" : words[ROOT];
-        if (!text_starts(location->group, root))
+        const char *below = text_starts(location->group, root) ? location->group + strlen(root) : NULL;
+        /* A group outside this cgroup namespace shows as /../name, and the limits under the mount are not its own. */
+        if (!below || (*below && *below != '/') || text_starts(below, "/.."))
             continue;
-        const char *below = location->group + strlen(root);
         text_copy(location->group, sizeof location->group, text_equal(below, "/") ? "" : below);
         text_copy(location->mount, sizeof location->mount, words[MOUNT_POINT]);
         procfs_unescape(location->mount);

@@ -7,9 +7,22 @@ enum { FRESH_INCIDENT_SECONDS = 86400 };
 
 typedef struct {
     RingFile *files;
-    size_t count;
+    size_t count, oldest;
     int64_t snapshots_over, statements_over, space_wanted;
 } Plan;
+
+/* Files dated after the one being written are from before the clock stepped back. Going by their dates, a full ring
+ * would keep them and drop each new file as soon as the next one came. */
+static size_t find_oldest(const RingFile *files, size_t count, int64_t latest_time) {
+    enum { LONGEST_DELAY = 3600 }; /* between a file's date and its writing */
+    while (latest_time && count && files[count - 1].name.time > latest_time + LONGEST_DELAY)
+        count--;
+    return count;
+}
+
+static RingFile *by_age(const Plan *plan, size_t rank) {
+    return &plan->files[(plan->oldest + rank) % plan->count];
+}
 
 static void doom(Plan *plan, RingFile *file) {
     file->doomed = true;
@@ -18,21 +31,21 @@ static void doom(Plan *plan, RingFile *file) {
 }
 
 static void drop_statements(Plan *plan) {
-    for (RingFile *file = plan->files; file < plan->files + plan->count; file++)
-        if (!file->doomed && file->name.kind == KIND_STATEMENTS &&
-            (plan->statements_over > 0 || plan->space_wanted > 0))
-            doom(plan, file);
+    for (size_t i = 0; i < plan->count && (plan->statements_over > 0 || plan->space_wanted > 0); i++)
+        if (!by_age(plan, i)->doomed && by_age(plan, i)->name.kind == KIND_STATEMENTS)
+            doom(plan, by_age(plan, i));
 }
 
 static void drop_routine(Plan *plan) {
-    for (RingFile *file = plan->files; file < plan->files + plan->count; file++)
-        if (!file->doomed && file->name.kind == KIND_ROUTINE && (plan->snapshots_over > 0 || plan->space_wanted > 0))
-            doom(plan, file);
+    for (size_t i = 0; i < plan->count && (plan->snapshots_over > 0 || plan->space_wanted > 0); i++)
+        if (!by_age(plan, i)->doomed && by_age(plan, i)->name.kind == KIND_ROUTINE)
+            doom(plan, by_age(plan, i));
 }
 
 /* A follow-up goes when its incident does, by age. */
 static void drop_incidents(Plan *plan, double now) {
-    for (RingFile *file = plan->files; file < plan->files + plan->count; file++) {
+    for (size_t i = 0; i < plan->count; i++) {
+        RingFile *file = by_age(plan, i);
         bool fresh = now - (double)file->name.time < FRESH_INCIDENT_SECONDS;
         if (!file->doomed && file->name.kind >= KIND_FOLLOWUP &&
             (plan->snapshots_over > 0 || (plan->space_wanted > 0 && !fresh)))
@@ -42,9 +55,15 @@ static void drop_incidents(Plan *plan, double now) {
 
 bool retention_plan(RingFile *files, size_t count, const RetentionPolicy *policy) {
     bool statements = policy->incoming_kind == KIND_STATEMENTS;
-    Plan plan = {files, count, -policy->max_size, -policy->max_statement_size, policy->space_wanted};
+    Plan plan = {files,
+                 count,
+                 find_oldest(files, count, policy->latest_time),
+                 -policy->max_size,
+                 -policy->max_statement_size,
+                 policy->space_wanted};
     *(statements ? &plan.statements_over : &plan.snapshots_over) += policy->incoming;
-    for (RingFile *file = files; file < files + count; file++) {
+    for (size_t i = 0; i < count; i++) {
+        RingFile *file = &files[i];
         *(file->name.kind == KIND_STATEMENTS ? &plan.statements_over : &plan.snapshots_over) += file->size;
         file->doomed = false;
         if (policy->now - (double)file->name.time > policy->max_age)

@@ -19,6 +19,7 @@ typedef struct {
     int64_t space_wanted;       /* how far the disk is below minFreeSpace */
     int64_t incoming;           /* the size of a file that is about to be added */
     FileKind incoming_kind;
+    int64_t latest_time; /* in the name of the file written last, or about to be; 0 if unknown */
 } RetentionPolicy;
 
 /* Marks the files to delete; they must be in order of time. False if the incoming file should not be written:

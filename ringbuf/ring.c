@@ -26,6 +26,7 @@ struct Ring {
     RingFile *files; /* in order of time */
     size_t count;
     double scanned_at;
+    int64_t latest_time; /* in the name of the last snapshot that came to be written */
 };
 
 Ring *ring_new(const char *directory, bool owner) {
@@ -137,6 +138,7 @@ static bool make_room(Ring *ring, RetentionPolicy policy) {
         policy.space_wanted += policy.incoming - (int64_t)(disk.f_bavail * disk.f_frsize);
     else
         policy.space_wanted = 0;
+    policy.latest_time = ring->latest_time;
     bool room = retention_plan(ring->files, ring->count, &policy);
     delete_doomed(ring);
     return room;
@@ -174,6 +176,8 @@ bool ring_write(Ring *ring, RingName name, const Buffer *content, const Retentio
                 Error *error) {
     if (!ring_open(ring, error))
         return false;
+    if (name.kind != KIND_STATEMENTS)
+        ring->latest_time = name.time;
     if (policy) {
         RetentionPolicy with_file = *policy;
         with_file.incoming = (int64_t)content->length;

@@ -7,6 +7,7 @@
 #include "base/label.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "snapshot/sql.h"
 
 typedef struct {
     size_t first, end;
@@ -131,9 +132,23 @@ static bool ends_statement(const Table *lines, size_t row) {
     return is_heading(lines, row, "FILE I/O|TRANSACTIONS|LATEST DETECTED DEADLOCK");
 }
 
+/* Servers cut a statement at 600 bytes or more. In a shorter one an open string goes on, whatever it looks like. */
+static bool string_goes_on(const Buffer *sql) {
+    enum { SURELY_UNCUT = 590 };
+    if (sql->length >= SURELY_UNCUT)
+        return false;
+    char *continued = xformat("%s\n", buffer_text(sql));
+    Lexer lexer = sql_lexer(continued);
+    TokenType last = TOKEN_END;
+    while (lexer.at < lexer.end)
+        last = sql_next(&lexer).type;
+    free(continued);
+    return last == TOKEN_STRING;
+}
+
 size_t innodb_status_statement(const Table *lines, size_t first, Buffer *sql) {
     size_t row = first;
-    for (; row < table_rows(lines) && !ends_statement(lines, row); row++) {
+    for (; row < table_rows(lines) && (!ends_statement(lines, row) || string_goes_on(sql)); row++) {
         buffer_add(sql, row > first ? "\n" : "");
         buffer_append(sql, line_at(lines, row), table_cell(lines, row, 0).length);
     }

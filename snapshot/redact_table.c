@@ -64,6 +64,7 @@ static size_t mask_status_statement(Table *table, size_t first, Redaction mode, 
     Buffer sql = {0}, result = {0};
     size_t end = innodb_status_statement(table, first, &sql);
     redact_sql(buffer_text(&sql), sql.length, mode, &result);
+    buffer_reserve(&result, 0);
     char *cursor = result.data;
     while (end > first && cursor)
         TABLE_ADD(masked, strsep(&cursor, "\n"));

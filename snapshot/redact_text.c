@@ -18,12 +18,15 @@ static bool span_has(const char *text, size_t length, const char *part) {
 }
 
 static bool names_a_secret(const char *word, size_t length) {
-    return span_has(word, length, "passw") || span_has(word, length, "pwd") || span_has(word, length, "secret") ||
+    bool secret = span_has(word, length, "secret") && !span_has(word, length, "secretar");
+    return secret || span_has(word, length, "passw") || span_has(word, length, "pwd") ||
            span_has(word, length, "sst_auth") || text_span_among(word, length, "pass|passphrase");
 }
 
+/* IDENTIFIED, however it was mistyped, but not `identifier` or `identity_id`. */
 static bool is_identified(const char *word, size_t length) {
-    return length >= 8 && length <= 11 && strncasecmp(word, "ident", 5) == 0 && (word[length - 1] | 0x20) == 'd';
+    return length >= 8 && length <= 12 && (*word | 0x20) == 'i' && (word[length - 1] | 0x20) == 'd' &&
+           !memchr(word, '_', length) && text_distance(label_format("%.*s", (int)length, word).text, "identified") <= 2;
 }
 
 /* ---- Prose ---- */
@@ -44,13 +47,18 @@ static Span quoted_rest(const char *from, const char *end) {
     if (from == end)
         return (Span){0};
     const char *last = last_quote(from, end);
-    bool opens = last == from || (last + 1 < end && !strchr(" ,.;:)\n", last[1]));
+    bool opens = last == from || strchr(" (=,\\", last[-1]) || (last + 1 < end && !strchr(" ,.;:)\n", last[1]));
     return (Span){from + 1, opens ? end : last};
 }
 
-static Span bare_value(const char *from, const char *end, const char *stops) {
-    while (from < end && *from == ' ')
+static const char *skip_blanks(const char *from, const char *end) {
+    while (from < end && (isspace((unsigned char)*from) || *from == '`'))
         from++;
+    return from;
+}
+
+static Span bare_value(const char *from, const char *end, const char *stops) {
+    from = skip_blanks(from, end);
     if (from < end && (*from == '\'' || *from == '"'))
         return quoted_rest(from, end);
     const char *to = from;
@@ -72,21 +80,23 @@ static Span secret_after(const char *word, const char *rest, const char *end) {
     size_t length = (size_t)(rest - word), left = (size_t)(end - rest);
     if (left > 3 && memcmp(rest, "://", 3) == 0)
         return url_password(rest, end);
-    bool called = left && *rest == '(' && text_span_among(word, length, CIPHERS);
-    if (called || is_identified(word, length))
+    const char *next = skip_blanks(rest, end);
+    bool called = next < end && *next == '(' && text_span_among(word, length, CIPHERS);
+    /* A syntax error quotes the statement from the mistake on, without the words that would mark a password. */
+    bool fragment = text_span_among(word, length, "use") && left > strlen(" near '") && text_starts(rest, " near '");
+    if (called || fragment || is_identified(word, length))
         return quoted_rest(rest, end);
     if (!names_a_secret(word, length))
         return (Span){0};
     const char *colon = left > strlen(GENERATED) && text_starts(rest, GENERATED) ? memmem(rest, left, ": ", 2) : NULL;
     if (colon)
         return bare_value(colon + 1, end, "\n");
-    const char *next = rest;
-    while (next < end && (*next == ' ' || *next == '`'))
-        next++;
     if (next < end && *next == '=')
         return bare_value(next + 1, end, " \t\n");
     /* A quote right after the word ends a name, as in: column 'password' cannot be null. */
-    bool statement = next < end && next > rest && (strchr("'\",)", *next) || strncasecmp(next, "for ", 4) == 0);
+    bool statement = next < end && next > rest &&
+                     (strchr("'\",)", *next) ||
+                      (end - next > 3 && strncasecmp(next, "for", 3) == 0 && isspace((unsigned char)next[3])));
     bool column_list = next < end && strchr(",)", *next) && span_has(next, (size_t)(end - next), "value");
     return statement || column_list ? quoted_rest(next, end) : (Span){0};
 }
@@ -120,6 +130,10 @@ void redact_prose(const char *text, size_t length, Redaction mode, Buffer *out) 
     while (mode == REDACT_LITERALS && (values = quoted_rest(from, end)).start && values.start - text >= 2 &&
            values.start[-2] == 'n' && values.start < end && *values.start == 't')
         from = values.start;
+    /* A quoted statement that was cut short can have numbers after its last quote. */
+    if (values.start && end - values.end > 1 && !text_starts(values.end, "', Gtid ") &&
+        span_has(text, length, "Query: '"))
+        values.end = end;
     mask_secrets(text, values.start ? values.start : end, out);
     if (values.start) {
         buffer_add_char(out, '?');
@@ -131,12 +145,12 @@ void redact_prose(const char *text, size_t length, Redaction mode, Buffer *out) 
 
 typedef struct {
     Lexer lexer;
-    Token previous;
+    Token verb, previous;
     size_t position;     /* in tokens of code */
     int depth;           /* of parentheses */
     int secret_depth;    /* literals are secret while `depth` is at least this; 0 when not in such a call */
     bool about_accounts; /* every string but an account's name is secret */
-    bool inserts, rest_is_secret;
+    bool rest_is_secret;
     bool value_is_secret; /* a secret's name has been seen, and its value has not */
 } Masker;
 
@@ -156,20 +170,30 @@ static bool is_secret(const Masker *masker, Token literal) {
            next_secret(literal.text + 1, literal.text + literal.length).start;
 }
 
+static bool starts_account_clause(const Masker *masker, Token word) {
+    if (is_identified(word.text, word.length)) {
+        Lexer ahead = masker->lexer;
+        Token next = sql_next_code(&ahead);
+        return next.type == TOKEN_STRING || token_among(next, "by|with|via|as|using");
+    }
+    if (token_among(word, "password"))
+        return masker->position == 1 && token_among(masker->verb, "set");
+    /* By position, not by the verb's spelling: a mistyped statement keeps its password too. */
+    if (token_among(word, "user|usr"))
+        return masker->position <= 3 && !token_among(masker->verb, "select|insert|replace|update|delete|with|call") &&
+               !token_among(masker->previous, "select|from|into|update|join|table|tables|,|.|(|@");
+    return masker->position == 0 && token_among(word, "grant");
+}
+
 static void note_word(Masker *masker, Token word) {
     if (masker->position == 0)
-        masker->inserts = token_among(word, "insert|replace");
-    /* By position, not by the verb's spelling: a mistyped statement keeps its password too. */
-    bool user_statement = masker->position <= 3 && token_among(word, "user|usr") &&
-                          !token_among(masker->previous, "select|from|into|update|join|,|.|(");
-    masker->about_accounts |=
-        user_statement || is_identified(word.text, word.length) ||
-        (masker->position == 0 && token_among(word, "grant")) ||
-        (token_among(masker->previous, "set") && masker->position == 1 && token_among(word, "password"));
+        masker->verb = word;
+    masker->about_accounts |= starts_account_clause(masker, word);
     if (names_a_secret(word.text, word.length)) {
         masker->value_is_secret = true;
-        masker->rest_is_secret |= masker->inserts && masker->depth > 0;
-    } else if (token_among(word, "and|or|from|where|for|order|group|limit|is|values|value|expire|history|reuse")) {
+        masker->rest_is_secret |= token_among(masker->verb, "insert|replace") && masker->depth > 0;
+    } else if (token_among(
+                   word, "and|or|set|join|on|from|where|for|order|group|limit|is|values|value|expire|history|reuse")) {
         masker->value_is_secret = false;
     }
 }
@@ -190,16 +214,37 @@ static void note_code(Masker *masker, Token token) {
     masker->position = token_among(token, ";") ? 0 : masker->position + 1;
 }
 
+static bool is_unquoted_password(const Masker *masker, Token token) {
+    if (token.type == TOKEN_SPACE || token.type == TOKEN_COMMENT || token.type == TOKEN_STRING ||
+        token_among(token, "password|old_password|random|?|<"))
+        return false;
+    bool takes_no_columns = masker->about_accounts || token_among(masker->verb, "change|start");
+    return (masker->about_accounts && token_among(masker->previous, "by")) ||
+           (takes_no_columns && masker->value_is_secret && token_among(masker->previous, "="));
+}
+
+/* With a quote missing or one too many, a password goes on beyond its token. */
+static void skip_rest_of_secret(Lexer *lexer, Token token) {
+    if (token.type != TOKEN_STRING) {
+        while (lexer->at < lexer->end && !isspace((unsigned char)*lexer->at))
+            lexer->at++;
+    } else if (lexer->at < lexer->end && !isspace((unsigned char)*lexer->at) && !strchr(",);", *lexer->at) &&
+               !(lexer->in_versioned_comment && *lexer->at == '*')) {
+        lexer->at = lexer->end;
+    }
+}
+
 void redact_sql(const char *sql, size_t length, Redaction mode, Buffer *out) {
     Masker masker = {.lexer = {.at = sql, .end = sql + length}};
     for (Token token = sql_next(&masker.lexer); token.type; token = sql_next(&masker.lexer)) {
         bool literal = token.type == TOKEN_STRING || token.type == TOKEN_NUMBER;
-        bool unquoted_password = masker.about_accounts && token_among(masker.previous, "by") &&
-                                 (token.type == TOKEN_NAME || token.type == TOKEN_WORD) &&
-                                 !token_among(token, "password|random");
+        bool unquoted = is_unquoted_password(&masker, token);
+        bool secret = unquoted || (literal && is_secret(&masker, token));
+        if (unquoted || (secret && token.type == TOKEN_STRING))
+            skip_rest_of_secret(&masker.lexer, token);
         if (literal && mode == REDACT_LITERALS)
             buffer_add_char(out, '?');
-        else if (unquoted_password || (literal && is_secret(&masker, token)))
+        else if (secret)
             buffer_add(out, "'" MASK "'");
         else if (token.type == TOKEN_COMMENT)
             mask_secrets(token.text, token.text + token.length, out);

@@ -72,7 +72,8 @@ static bool skip_comment(Lexer *lexer) {
     } else if (next_is(lexer, "/*")) {
         lexer->at += 2;
         skip_past(lexer, "*/");
-    } else if (next_is(lexer, "#") || next_is(lexer, "-- ") || next_is(lexer, "--\t") || next_is(lexer, "--\n")) {
+    } else if (next_is(lexer, "#") ||
+               (next_is(lexer, "--") && lexer->end - lexer->at > 2 && isspace((unsigned char)lexer->at[2]))) {
         skip_past(lexer, "\n");
     } else {
         return false;
@@ -221,8 +222,17 @@ bool sql_locks_rows(const char *sql) {
            (sql_starts_with(sql, "with") && sql_has_word(sql, "update|delete"));
 }
 
+static bool is_batch(const char *sql) {
+    Lexer lexer = sql_lexer(sql);
+    Token token = sql_next_code(&lexer);
+    while (token.type && !token_among(token, ";"))
+        token = sql_next_code(&lexer);
+    return sql_next_code(&lexer).type != TOKEN_END;
+}
+
 bool sql_only_reads(const char *sql) {
-    return sql_starts_with(sql, "select|with|table|values|show|do|describe|desc|checksum") && !sql_locks_rows(sql);
+    return sql_starts_with(sql, "select|with|table|values|show|do|describe|desc|checksum") && !sql_locks_rows(sql) &&
+           !is_batch(sql);
 }
 
 bool sql_is_ddl(const char *sql) {

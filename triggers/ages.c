@@ -49,7 +49,7 @@ static OpenTransaction first_sight(const Ages *ages, const Table *transactions, 
     }
     double gap = now - ages->read_at;
     double drift = table_number(transactions, row, "server_time") - ages->server_time - gap;
-    bool borne_out = claimed <= gap + SLACK_SECONDS && gap < SHORTEST_DST && !(fabs(drift) > SLACK_SECONDS);
+    bool borne_out = claimed <= gap + SLACK_SECONDS && gap < SHORTEST_DST && fabs(drift) <= SLACK_SECONDS;
     fresh.began = now - fmin(claimed, gap);
     if (borne_out)
         fresh.proven = now - fmax(0, fmin(claimed - 1, gap));

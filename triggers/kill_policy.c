@@ -39,7 +39,7 @@ static bool host_matches(const char *pattern, const char *host) {
         for (size_t i = 0; i < COUNT_OF(LOOPBACK); i++)
             if (host_like(pattern, LOOPBACK[i]))
                 return true;
-        return false;
+        return strchr(pattern, '/') != NULL;
     }
     bool comparable = is_address(pattern) == is_address(host) && !strchr(pattern, '/');
     return host_like(pattern, host) || (!comparable && !text_equal_nocase(pattern, "localhost"));
