@@ -158,7 +158,9 @@ class Server:
             return MARIADB_INSTRUMENTS * instruments
         if self.is_mysql8:
             return ["--mysqlx=OFF"]
-        return [f"--lc-messages-dir={CACHE / self.flavor}/share/mysql"] + [MDL_INSTRUMENT] * instruments
+        home = CACHE / self.flavor
+        folders = [f"--lc-messages-dir={home}/share/mysql", f"--plugin-dir={home}/lib/plugin"]
+        return folders + [MDL_INSTRUMENT] * instruments
 
     def command(self):
         return [
