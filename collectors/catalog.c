@@ -105,9 +105,12 @@ const Section SECTIONS[] = {
         "s.COUNT_TRANSACTIONS_REMOTE_IN_APPLIER_QUEUE AS applier_queue, 'group_replication' AS source, m.MEMBER_ID, "
         "m.MEMBER_VERSION AS version FROM performance_schema.replication_group_members m LEFT JOIN "
         "performance_schema.replication_group_member_stats s USING (MEMBER_ID) ORDER BY 1",
-        "SELECT CONCAT(MEMBER_HOST, ':', MEMBER_PORT) AS `member`, MEMBER_STATE AS state, MEMBER_ID = @@server_uuid AS "
-        "is_self, 'group_replication' AS source, MEMBER_ID FROM performance_schema.replication_group_members ORDER BY "
-        "1"),
+        "SELECT CONCAT(MEMBER_HOST, ':', MEMBER_PORT) AS `member`, MEMBER_STATE AS state, "
+        "(SELECT IF(VARIABLE_VALUE IN ('', m.MEMBER_ID), 'PRIMARY', 'SECONDARY') FROM performance_schema.global_status "
+        "WHERE VARIABLE_NAME = 'group_replication_primary_member') AS role, m.MEMBER_ID = @@server_uuid AS is_self, "
+        "COUNT_TRANSACTIONS_IN_QUEUE AS certifier_queue, 'group_replication' AS source, m.MEMBER_ID "
+        "FROM performance_schema.replication_group_members m LEFT JOIN "
+        "performance_schema.replication_group_member_stats s USING (MEMBER_ID) ORDER BY 1"),
     SERVER("group_member_stats", WHEN_FULL_GROUP, PS, NULL,
            "member_id view_id certifier_queue:COUNT_TRANSACTIONS_IN_QUEUE checked:COUNT_TRANSACTIONS_CHECKED "
            "conflicts:COUNT_CONFLICTS_DETECTED rows_validating:COUNT_TRANSACTIONS_ROWS_VALIDATING "

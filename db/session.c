@@ -68,25 +68,41 @@ static bool limit_statement_time(Db *db) {
         db_send(db, label_format("SET SESSION max_statement_time=%.1f", seconds).text, NULL, NULL) == STATUS_OK;
     if (db->link && !db->facts.is_mariadb)
         db_send(db, label_format("SET SESSION max_execution_time=%.0f", seconds * 1000).text, NULL, NULL);
-    /* A Galera node would otherwise make the recorder's reads wait for a cluster that may be the problem. */
-    if (db->link)
-        db_send(db, "SET SESSION wsrep_sync_wait=0", NULL, NULL);
     return db->link != NULL;
 }
 
+typedef struct {
+    bool wsrep_on, wsrep_provider, group_plugin;
+} GroupSigns;
+
 static void take_group(void *context, const DbRow *row) {
-    if (row->count >= 2 && text_equal(row->values[0], "wsrep_provider") && !text_among(row->values[1], "|none"))
-        *(GroupKind *)context = GROUP_GALERA;
-    else if (text_equal(row->values[0], "group_replication_group_name"))
-        *(GroupKind *)context = GROUP_REPLICATION;
+    GroupSigns *signs = context;
+    const char *name = row->values[0], *value = row->count > 1 ? row->values[1] : NULL;
+    signs->wsrep_on |= text_equal(name, "wsrep_on") && text_equal(value, "ON");
+    signs->wsrep_provider |= text_equal(name, "wsrep_provider") && !text_among(value, "|none");
+    signs->group_plugin |= text_equal(name, "group_replication_group_name");
 }
 
 void db_detect_group(Db *db) {
-    GroupKind group = GROUP_NONE;
-    if (db->link &&
-        db_send(db, "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('wsrep_provider', 'group_replication_group_name')",
-                take_group, &group) == STATUS_OK)
-        db->facts.group = group;
+    GroupSigns signs = {0};
+    if (!db->link || db_send(db,
+                             "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('wsrep_on', 'wsrep_provider', "
+                             "'group_replication_group_name')",
+                             take_group, &signs) != STATUS_OK)
+        return;
+    db->facts.group = signs.group_plugin ? GROUP_REPLICATION : GROUP_NONE;
+    if (signs.wsrep_on && signs.wsrep_provider)
+        db->facts.group = GROUP_GALERA;
+}
+
+static bool override_defaults(Db *db) {
+    /* A Galera node would otherwise make reads wait for a cluster that may be the problem, and refuse most statements
+     * while it is cut off. Other servers reject this, which is fine. */
+    db_send(db, "SET SESSION wsrep_sync_wait=0, wsrep_dirty_reads=1", NULL, NULL);
+    for (size_t i = 0; db->link && i < COUNT_OF(SETUP); i++)
+        if (db_send(db, SETUP[i], NULL, NULL) != STATUS_OK && i > 0)
+            return false;
+    return db->link && limit_statement_time(db);
 }
 
 bool session_start(Db *db) {
@@ -95,10 +111,7 @@ bool session_start(Db *db) {
     db->unsupported_count = 0;
     text_copy(facts->tls_cipher, sizeof facts->tls_cipher, mysql_get_ssl_cipher(db->link));
     learn_peer(db, facts);
-    for (size_t i = 0; i < COUNT_OF(SETUP); i++)
-        if (db_send(db, SETUP[i], NULL, NULL) != STATUS_OK && (i > 0 || !db->link))
-            return false;
-    if (!limit_statement_time(db))
+    if (!override_defaults(db))
         return false;
     db_detect_group(db);
     return db->link &&

@@ -18,10 +18,22 @@ static Buffer present_members(const Scene *scene, const Table *members) {
     return list;
 }
 
+/* The first recent sample, or the first with names if a grant has brought them since. */
+static size_t first_comparable(const Table *history) {
+    size_t rows = table_rows(history), first = rows > RECENT_SAMPLES ? rows - RECENT_SAMPLES : 0;
+    bool nameless_before = false;
+    for (size_t row = first; row < rows; row++) {
+        const char *members = table_get(history, row, "group_members");
+        if (text_contains(members, ",") && !text_contains(members, MEMBER_UNNAMED))
+            return nameless_before ? row : first;
+        nameless_before |= text_contains(members, MEMBER_UNNAMED);
+    }
+    return first;
+}
+
 /* A member that has been expelled leaves no row, so the loss shows only against an earlier sample. */
 static void describe_losses(const Scene *scene, const char *now, Buffer *losses) {
-    size_t rows = table_rows(scene->history);
-    for (size_t row = rows > RECENT_SAMPLES ? rows - RECENT_SAMPLES : 0; row < rows && !losses->length; row++)
+    for (size_t row = first_comparable(scene->history); row < table_rows(scene->history) && !losses->length; row++)
         members_describe_losses(table_get(scene->history, row, "group_members"), now, losses);
     const char *cursor = losses->length ? NULL : now;
     for (Member member; members_next(&cursor, &member);) {
@@ -32,14 +44,34 @@ static void describe_losses(const Scene *scene, const char *now, Buffer *losses)
     }
 }
 
-static void say_whether_writes_commit(Finding *finding, const Table *members, const char *now) {
+/* NAN outside Galera. */
+static double paused_share(const Scene *scene) {
+    return scene_latest(scene, "flow_control_seconds") / scene_latest(scene, "interval_seconds");
+}
+
+/* Galera has no roles, and neither has a member that is still joining. */
+static bool lacks_primary(const Table *members) {
+    for (size_t row = 0; row < table_rows(members); row++)
+        if (text_equal(table_get(members, row, "role"), "PRIMARY") &&
+            text_equal(table_get(members, row, "state"), "ONLINE"))
+            return false;
+    return table_find(members, "role", "SECONDARY") != TABLE_NONE;
+}
+
+static void say_whether_writes_commit(Finding *finding, const Scene *scene, const Table *members, const char *now) {
     const char *own_state = table_get(members, table_find(members, "is_self", "1"), "state");
-    if (text_among(own_state, "ERROR|OFFLINE") || !*now)
+    if (text_among(own_state, "ERROR|OFFLINE") || !*now) {
         finding_say(finding, " This server is out of the group, so writes cannot commit here.");
-    else if (!members_have_majority(now))
+    } else if (!members_have_majority(now)) {
         finding_say(finding, " This server has no majority, so writes cannot commit.");
-    else
+        buffer_add(&finding->hint, "Bring the lost members back. Force a smaller group only if they are surely down.");
+    } else if (lacks_primary(members)) {
+        finding_say(finding, " The group has a majority, but writes cannot commit until it has a new primary.");
+    } else if (paused_share(scene) >= MEMBERS_PAUSED_SHARE) {
+        finding_say(finding, " Flow control has paused the cluster, so writes cannot commit until it catches up.");
+    } else {
         finding_say(finding, " The group has a majority, so writes can commit.");
+    }
 }
 
 static void report_membership(const Scene *scene, Findings *findings, const Table *members, const char *now) {
@@ -49,11 +81,10 @@ static void report_membership(const Scene *scene, Findings *findings, const Tabl
         Finding *finding =
             finding_add(findings, scene, "group", WEIGHT_OUTAGE - 1, "group_membership|response_time|running_threads");
         finding->victims = members_have_majority(now) ? 0 : (double)scene_working(scene);
-        finding_say(finding, "In the group, %s.", losses.data);
-        say_whether_writes_commit(finding, members, now);
-        if (!members_have_majority(now) && *now)
-            buffer_add(&finding->hint,
-                       "Bring the lost members back. Force a smaller group only if they are surely down.");
+        finding_say(finding, "Group membership: %s.", losses.data);
+        say_whether_writes_commit(finding, scene, members, now);
+        if (text_contains(losses.data, MEMBER_UNNAMED) && !finding->hint.length)
+            buffer_add(&finding->hint, "myflight check tells how to get the members' names.");
     }
     buffer_free(&losses);
 }
@@ -62,32 +93,33 @@ static void report_queue(const Scene *scene, Findings *findings, const Table *me
     static const char *const QUEUES[][2] = {{"applier_queue", "applied"}, {"certifier_queue", "certified"}};
     for (size_t row = 0; row < table_rows(members); row++) {
         for (size_t i = 0; i < COUNT_OF(QUEUES); i++) {
-            double length = table_number(members, row, QUEUES[i][0]),
-                   paused = scene_latest(scene, "flow_control_seconds");
+            double length = table_number(members, row, QUEUES[i][0]);
             if (!(length > scene_threshold(scene, "group_queue")))
                 continue;
             Finding *finding = finding_add(findings, scene, "group", WEIGHT_LOAD, "group_queue");
             finding_say(finding, "Member %s%s has %.0f transactions waiting to be %s.",
                         text_or(table_get(members, row, "member"), "?"),
                         table_id(members, row, "is_self") ? ", this server," : "", length, QUEUES[i][1]);
-            say_whether_writes_commit(finding, members, now);
-            finding_say(finding, paused > 0.1 ? " Flow control is holding them back."
-                                              : " Flow control slows them if the queue grows.");
+            say_whether_writes_commit(finding, scene, members, now);
         }
     }
 }
 
-static void report_flow_control(const Scene *scene, Findings *findings) {
-    double share = scene_latest(scene, "flow_control_seconds") / scene_latest(scene, "interval_seconds");
-    if (!(share >= 0.5) || findings_have(findings, "group"))
+static void report_flow_control(const Scene *scene, Findings *findings, const Table *members) {
+    if (!(paused_share(scene) >= MEMBERS_PAUSED_SHARE))
         return;
     Finding *finding = finding_add(findings, scene, "group", WEIGHT_CAUSE, "group_queue|response_time|running_threads");
     finding->victims = (double)scene_working(scene);
     finding_say(finding,
                 "Flow control has paused the cluster for %.0f%% of the last sample, so writes cannot commit until a "
                 "slow member catches up.",
-                fmin(100, 100 * share));
-    buffer_add(&finding->hint, "That member is the one with the highest wsrep_local_recv_queue.");
+                fmin(100, 100 * paused_share(scene)));
+    size_t own = table_find(members, "is_self", "1");
+    if (text_equal(table_lookup(scene_table(scene, "global_status"), "wsrep_flow_control_requested"), "true"))
+        finding_say(finding, " This server, %s, asked for the pause, with %.0f transactions in its receive queue.",
+                    text_or(table_get(members, own, "member"), "?"), table_number(members, own, "applier_queue"));
+    else
+        buffer_add(&finding->hint, "That member is the one with the highest wsrep_local_recv_queue.");
 }
 
 /* A healthy member's threads wait on conditions all day, and an idle one even shows as holding that condition's mutex.
@@ -117,7 +149,7 @@ void diagnose_group(Scene *scene, Findings *findings) {
     if (members || now.length) {
         report_membership(scene, findings, members, buffer_text(&now));
         report_queue(scene, findings, members, buffer_text(&now));
-        report_flow_control(scene, findings);
+        report_flow_control(scene, findings, members);
         report_contention(scene, findings);
     }
     buffer_free(&now);

@@ -51,14 +51,37 @@ static void describe_new_primaries(const char *before, const char *after, Buffer
     }
 }
 
-void members_describe_losses(const char *before, const char *after, Buffer *out) {
-    const char *cursor = before;
-    for (Member member, later; members_next(&cursor, &member);) {
-        bool listed = find(after, member.name, &later);
-        if (!member_is_online(&member) || (listed && member_is_online(&later)))
+/* Of the given name, or of any for NULL. */
+static size_t count_online(const char *members, const char *name) {
+    size_t count = 0;
+    for (Member member; members_next(&members, &member);)
+        count += member_is_online(&member) && (!name || text_equal(member.name, name));
+    return count;
+}
+
+/* A server that has dropped out lists only itself, and knows nothing of the others. */
+static bool has_dropped_out(const char *members) {
+    Member member;
+    return members_next(&members, &member) && !members && text_among(member.state, "ERROR|OFFLINE");
+}
+
+static void describe_departures(const char *before, const char *after, Buffer *out) {
+    for (Member member, later; members_next(&before, &member);) {
+        /* Counting its namesakes still to come makes one line for each of them that is missing. */
+        if (!member_is_online(&member) || count_online(before, member.name) < count_online(after, member.name))
+            continue;
+        bool listed = find(after, member.name, &later) && !member_is_online(&later);
+        if (!listed && has_dropped_out(after))
             continue;
         buffer_separate(out, "; ");
         buffer_printf(out, "%s %s%s", member.name, listed ? "is " : "left the group", listed ? later.state : "");
     }
+}
+
+void members_describe_losses(const char *before, const char *after, Buffer *out) {
+    /* Members gain and lose their names with a grant, which is no loss. */
+    bool partly_named = text_contains(before, MEMBER_UNNAMED) || text_contains(after, MEMBER_UNNAMED);
+    if (!partly_named || count_online(after, NULL) < count_online(before, NULL))
+        describe_departures(before, after, out);
     describe_new_primaries(before, after, out);
 }

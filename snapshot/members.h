@@ -6,6 +6,12 @@
 
 #include "base/buffer.h"
 
+/* Stands for each member whose name the server does not tell. Names need not be unique. */
+#define MEMBER_UNNAMED "an unnamed member"
+
+/* The share of a sample that Galera's flow control must take up for the cluster to count as paused. */
+#define MEMBERS_PAUSED_SHARE 0.5
+
 typedef struct {
     char name[280], state[32];
     bool primary;
