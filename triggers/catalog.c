@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/label.h"
+#include "snapshot/members.h"
 
 enum { SEMAPHORE_WAIT_LIMIT = 200, TEMP_DOUBLINGS_MAX = 4, NO_SETTING = -1 };
 
@@ -55,6 +56,16 @@ static Verdict judge_semaphores(const Trial *trial) {
         return trial_exceeded(trial, "a thread has waited %.0f s for an InnoDB latch (limit %d s%s)", longest,
                               SEMAPHORE_WAIT_LIMIT, probes_phrase(trial).text);
     return isnan(trial->slot->value) ? VERDICT_UNKNOWN : by_count;
+}
+
+/* Galera keeps its queues short by pausing every node, so there the pause is the symptom. */
+static Verdict judge_group_queue(const Trial *trial) {
+    Verdict by_length = judge_metric(trial);
+    double paused = trial->sample->metrics[METRIC_FLOW_CONTROL] / trial->sample->metrics[METRIC_INTERVAL];
+    if (by_length == VERDICT_EXCEEDED || isnan(trial->slot->threshold) || !(paused >= MEMBERS_PAUSED_SHARE))
+        return by_length;
+    return trial_exceeded(trial, "flow control pauses the cluster %.0f%% of the time (limit %.0f%%%s)",
+                          fmin(100, 100 * paused), 100 * MEMBERS_PAUSED_SHARE, probes_phrase(trial).text);
 }
 
 static Verdict judge_connections(const Trial *trial) {
@@ -165,7 +176,8 @@ static const Definition DEFINITIONS[] = {
     [TRIGGER_UNRESPONSIVE] = EVENT(SETTING(unresponsive), events_judge_unresponsive),
     [TRIGGER_RESTART] = EVENT(NO_SETTING, events_judge_restart),
     [TRIGGER_GROUP_MEMBERSHIP] = EVENT(NO_SETTING, events_judge_group),
-    [TRIGGER_GROUP_QUEUE] = PLAIN(group_queue, METRIC_GROUP_QUEUE, "", " transactions are queued in the group"),
+    [TRIGGER_GROUP_QUEUE] = {STYLE_THRESHOLD, SETTING(group_queue), judge_group_queue, METRIC_GROUP_QUEUE, "",
+                             " transactions are queued in the group"},
     [TRIGGER_MANUAL] = EVENT(NO_SETTING, NULL),
     [TRIGGER_FIRST_CUSTOM] = {.setting = NO_SETTING, .judge = judge_custom},
 };
