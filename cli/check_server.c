@@ -18,38 +18,41 @@ static void add_grants(Checklist *list, const Grant *grants, size_t count, const
     }
 }
 
+static void add_sql_text(Checklist *list, const char *text) {
+    Buffer statement = {0};
+    buffer_add(&statement, text);
+    checklist_add_sql(list, &statement);
+}
+
+/* Some packages load the plugin and some do not, and loading it twice is an error that would end a script. */
+static void add_socket_plugin(Checklist *list) {
+    add_sql_text(list, "SELECT IF(COUNT(*), 'DO 0', 'INSTALL PLUGIN auth_socket SONAME ''auth_socket.so''') INTO @load "
+                       "FROM information_schema.PLUGINS WHERE PLUGIN_NAME = 'auth_socket';");
+    add_sql_text(list, "PREPARE load_plugin FROM @load;");
+    add_sql_text(list, "EXECUTE load_plugin;");
+}
+
 static void add_create_user(Checklist *list, const MysqlConfig *mysql, const char *account, bool mariadb) {
     Buffer statement = {0};
     bool by_socket = !mysql->password && !mysql->host && !mysql->gcp_instance;
-    if (by_socket && !mariadb) {
-        buffer_add(&statement,
-                   "-- If the plugin is not loaded yet: INSTALL PLUGIN auth_socket SONAME 'auth_socket.so'");
-        checklist_add_sql(list, &statement);
-    }
+    if (by_socket && !mariadb)
+        add_socket_plugin(list);
     buffer_add(&statement, "CREATE USER IF NOT EXISTS ");
     grants_quote_account(account, &statement);
     if (by_socket)
         buffer_printf(&statement, " IDENTIFIED WITH %s;", mariadb ? "unix_socket" : "auth_socket");
     else
-        buffer_add(&statement, " IDENTIFIED BY <the password in mysql.passwordFile, in quotes>;");
+        buffer_add(&statement, " IDENTIFIED BY <the password, in quotes>;");
     checklist_add_sql(list, &statement);
     const struct passwd *self = getpwuid(geteuid());
     if (by_socket && !(self && text_equal(self->pw_name, mysql->user)))
         checklist_add(list, MARK_NOTE, "login",
                       "with no password, only the system user %s can log in: try sudo -u %s myflight check",
                       mysql->user, mysql->user);
-}
-
-void check_refused_login(Checklist *list, const Config *config, const DbFailure *failure) {
-    enum { ACCESS_DENIED = 1045, HOST_NOT_ALLOWED = 1130, DENIED_BY_PLUGIN = 1698 };
-    if (failure->code != ACCESS_DENIED && failure->code != HOST_NOT_ALLOWED && failure->code != DENIED_BY_PLUGIN)
-        return;
-    const MysqlConfig *mysql = &config->mysql;
-    char *account = xformat("%s@%s", mysql->user, mysql->host || mysql->gcp_instance ? "%" : "localhost");
-    Grant needed[GRANTS_MAX];
-    add_create_user(list, mysql, account, text_contains(failure->server_version, "MariaDB"));
-    add_grants(list, needed, grants_for_version(failure->server_version, config, needed), account);
-    free(account);
+    else if (!by_socket)
+        checklist_add(list, MARK_NOTE, "login", "%s",
+                      mysql->password ? "if the account exists, its password is not the one in the settings"
+                                      : "the settings give no password: put one in a mysql.passwordFile");
 }
 
 static size_t check_grants(Checklist *list, const Config *config, Db *db) {
@@ -75,19 +78,55 @@ static void advise_instrument(Checklist *list, const Instrument *instrument, boo
     }
 }
 
+static void advise_performance_schema(Checklist *list) {
+    Buffer option = {0};
+    buffer_add(&option, "performance_schema = ON");
+    checklist_add_option(list, &option);
+}
+
 /* While the instruments cannot be read, all that is off by default has to be named, or it would take a second round. */
-static void advise_blindly(Checklist *list, const Config *config, const ServerFacts *facts) {
-    if (!facts->performance_schema) {
-        Buffer option = {0};
-        checklist_add(list, MARK_ADVICE, "instruments",
-                      "performance_schema is off: response times and what an idle lock holder "
-                      "ran are unknown, and metadata lock holders are inferred");
-        buffer_add(&option, "performance_schema = ON");
-        checklist_add_option(list, &option);
-    }
+static void advise_defaults(Checklist *list, const Config *config, const ServerFacts *facts) {
     for (const Instrument *one = INSTRUMENTS; one < INSTRUMENTS + INSTRUMENTS_COUNT; one++)
         if (instruments_wanted(one, config, facts) && !one->on_by_default && !config->mysql.enable_instruments)
             advise_instrument(list, one, facts->performance_schema);
+}
+
+static void advise_blindly(Checklist *list, const Config *config, const ServerFacts *facts) {
+    if (!facts->performance_schema) {
+        checklist_add(list, MARK_ADVICE, "instruments",
+                      "performance_schema is off: response times and what an idle lock holder "
+                      "ran are unknown, and metadata lock holders are inferred");
+        advise_performance_schema(list);
+    }
+    advise_defaults(list, config, facts);
+}
+
+/* MySQL 8 and later start with all that the recorder reads turned on. */
+static void advise_by_family(Checklist *list, const Config *config, ServerFamily family) {
+    if (family == FAMILY_UNKNOWN)
+        checklist_add(list, MARK_NOTE, "login", "the server hides its version from this host: check again afterwards");
+    if (family == FAMILY_MARIADB)
+        advise_performance_schema(list);
+    if (family == FAMILY_MARIADB || family == FAMILY_MYSQL_5)
+        advise_defaults(list, config, &(ServerFacts){0});
+}
+
+/* MySQL makes an unknown user try a plugin picked at random, which may be one that it has not loaded. */
+static bool may_lack_account(unsigned code) {
+    enum { ACCESS_DENIED = 1045, HOST_NOT_ALLOWED = 1130, PLUGIN_NOT_LOADED = 1524, DENIED_BY_PLUGIN = 1698 };
+    return code == ACCESS_DENIED || code == HOST_NOT_ALLOWED || code == PLUGIN_NOT_LOADED || code == DENIED_BY_PLUGIN;
+}
+
+void check_refused_login(Checklist *list, const Config *config, const DbFailure *failure) {
+    if (!may_lack_account(failure->code))
+        return;
+    const MysqlConfig *mysql = &config->mysql;
+    char *account = xformat("%s@%s", mysql->user, mysql->host || mysql->gcp_instance ? "%" : "localhost");
+    Grant needed[GRANTS_MAX];
+    add_create_user(list, mysql, account, failure->family == FAMILY_MARIADB);
+    add_grants(list, needed, grants_for_family(failure->family, config, needed), account);
+    advise_by_family(list, config, failure->family);
+    free(account);
 }
 
 static void check_instruments(Checklist *list, const Config *config, Db *db) {

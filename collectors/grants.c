@@ -6,11 +6,16 @@
 #include "base/text.h"
 #include "collectors/safety.h"
 #include "collectors/sections.h"
+#include "snapshot/members.h"
 
 static const Grant PROCESS = {"PROCESS", "*.*", "other users' connections, transactions and InnoDB status"};
 static const Grant READ_SCHEMA = {"SELECT", "performance_schema.*",
                                   "lock holders, recent statements and response times"};
 static const Grant XA = {"XA_RECOVER_ADMIN", "*.*", "prepared XA transactions"};
+static const Grant NODE_NAMES = {"SELECT", "mysql.wsrep_cluster_members", "the names of Galera's nodes"};
+/* Each server runs only the comment that is meant for it. */
+static const Grant ANY_FLAVOR = {"REPLICATION CLIENT /*M!100509 , SLAVE MONITOR */ /*!80000 , XA_RECOVER_ADMIN */",
+                                 "*.*", "replica lag and errors, and prepared XA transactions"};
 static const Grant SETUP[] = {
     {"UPDATE", "performance_schema.setup_consumers", "mysql.enableInstruments"},
     {"UPDATE", "performance_schema.setup_instruments", "mysql.enableInstruments"},
@@ -44,6 +49,15 @@ static bool is_denied(Db *db, const char *sql) {
     return db_query(db, sql, NULL, NULL) == STATUS_DENIED;
 }
 
+static bool lacks_node_names(Db *db) {
+    if (db_facts(db)->group != GROUP_GALERA)
+        return false;
+    Table *members = section_read(section_find("group_members"), db, &(Snapshot){0}, NULL);
+    bool unnamed = table_find(members, "member", MEMBER_UNNAMED) != TABLE_NONE;
+    table_free(members);
+    return unnamed && is_denied(db, "SELECT 1 FROM mysql.wsrep_cluster_members LIMIT 0");
+}
+
 size_t grants_missing(Db *db, const Config *config, Grant missing[GRANTS_MAX]) {
     size_t count = 0;
     if (safety_read_counters(db).status == STATUS_DENIED)
@@ -57,6 +71,8 @@ size_t grants_missing(Db *db, const Config *config, Grant missing[GRANTS_MAX]) {
     table_free(replicas);
     if (is_denied(db, "XA RECOVER"))
         missing[count++] = XA;
+    if (lacks_node_names(db))
+        missing[count++] = NODE_NAMES;
     for (size_t i = 0; config->mysql.enable_instruments && i < COUNT_OF(SETUP); i++)
         if (db_change_setup(db, label_format("UPDATE %s SET ENABLED = 'YES' WHERE 0", SETUP[i].object).text) ==
             STATUS_DENIED)
@@ -67,18 +83,17 @@ size_t grants_missing(Db *db, const Config *config, Grant missing[GRANTS_MAX]) {
     return count;
 }
 
-size_t grants_for_version(const char *version, const Config *config, Grant needed[GRANTS_MAX]) {
-    ServerFacts facts = {.is_mariadb = text_contains(version, "MariaDB")};
-    facts.shared_lock_cache = facts.is_mariadb || text_starts(version, "5.");
+size_t grants_for_family(ServerFamily family, const Config *config, Grant needed[GRANTS_MAX]) {
+    ServerFacts facts = {.is_mariadb = family == FAMILY_MARIADB, .shared_lock_cache = family != FAMILY_MYSQL_8};
     size_t count = 0;
     needed[count++] = PROCESS;
     needed[count++] = READ_SCHEMA;
-    needed[count++] = replica_grant(facts.is_mariadb);
-    if (!facts.shared_lock_cache)
+    needed[count++] = family != FAMILY_UNKNOWN ? replica_grant(facts.is_mariadb) : ANY_FLAVOR;
+    if (family == FAMILY_MYSQL_8)
         needed[count++] = XA;
     for (size_t i = 0; config->mysql.enable_instruments && i < COUNT_OF(SETUP); i++)
         needed[count++] = SETUP[i];
-    if (wants_kills(config))
+    if (family != FAMILY_UNKNOWN && wants_kills(config))
         needed[count++] = kill_grant(&facts);
     return count;
 }

@@ -12,8 +12,8 @@ enum { GRANTS_MAX = 8 };
 
 /* What the connected account lacks, found by trying. Changes nothing on the server. */
 size_t grants_missing(Db *db, const Config *config, Grant missing[GRANTS_MAX]);
-/* All that a new account needs, as far as a server's version tells. */
-size_t grants_for_version(const char *version, const Config *config, Grant needed[GRANTS_MAX]);
+/* All that a new account needs, as far as a server's greeting tells. */
+size_t grants_for_family(ServerFamily family, const Config *config, Grant needed[GRANTS_MAX]);
 const char *grants_kill_privilege(const ServerFacts *facts);
 
 /* `account` is user@host, unquoted. */

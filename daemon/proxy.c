@@ -11,7 +11,7 @@
 #include "base/label.h"
 #include "base/spawn.h"
 
-enum { LONGEST_PAUSE = 60, STEADY_AFTER = 60, STARTUP_SECONDS = 30 };
+enum { LONGEST_PAUSE = 60, STEADY_AFTER = 60, STARTUP_SECONDS = 30, FIRST_CLIENT_ERROR = 2000 };
 
 static unsigned free_port(void) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -100,9 +100,10 @@ bool proxy_login(Proxy *proxy, Config *config, Db *db, Error *error) {
             note_exit(proxy, status, error);
             return false;
         }
-        bool server_spoke = db_failure(db)->server_version[0];
+        const DbFailure *failure = db_failure(db);
+        bool server_spoke = failure->family != FAMILY_UNKNOWN || (failure->code && failure->code < FIRST_CLIENT_ERROR);
         if (!proxy->pid || server_spoke || clock_steady() - proxy->started_at > STARTUP_SECONDS)
-            return error_set(error, "%s", db_failure(db)->error.text);
+            return error_set(error, "%s", failure->error.text);
         clock_sleep(0.2);
     }
     return true;

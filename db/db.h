@@ -27,12 +27,15 @@ typedef struct {
     int peer_pid;       /* of a Unix socket's other end, or 0 */
 } ServerFacts;
 
+/* What a server's greeting tells before any login. A server that refuses the host sends none. */
+typedef enum { FAMILY_UNKNOWN, FAMILY_MARIADB, FAMILY_MYSQL_5, FAMILY_MYSQL_8 } ServerFamily;
+
 /* The last failure. */
 typedef struct {
     Status status;
     unsigned code; /* the server's or the client library's, or 0 */
     Error error;
-    char server_version[64]; /* of a server that refused the login */
+    ServerFamily family; /* of a server that refused the login */
 } DbFailure;
 
 /* One row of a result. Valid only during the call. */

@@ -52,7 +52,7 @@ static void set_options(MYSQL *link, const MysqlConfig *mysql, double timeout) {
 }
 
 static void set_tls_options(MYSQL *link, const MysqlConfig *mysql) {
-    my_bool on = 1, verify_name = mysql->tls_mode == TLS_VERIFY_IDENTITY;
+    my_bool on = 1, verify_name = (my_bool)(mysql->tls_mode == TLS_VERIFY_IDENTITY);
     mysql_options(link, MYSQL_OPT_SSL_ENFORCE, &on);
     mysql_options(link, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify_name);
     if (mysql->tls_ca && mysql->tls_mode >= TLS_VERIFY_CA)
@@ -61,6 +61,29 @@ static void set_tls_options(MYSQL *link, const MysqlConfig *mysql) {
         mysql_options(link, MYSQL_OPT_SSL_CERT, mysql->tls_cert);
         mysql_options(link, MYSQL_OPT_SSL_KEY, text_or(mysql->tls_key, mysql->tls_cert));
     }
+}
+
+/* The library forgets the version when a login fails, but keeps the capabilities. */
+static ServerFamily family_of(const MYSQL *link) {
+    enum { OPTIONAL_METADATA = 1 << 25 };
+    if (!link->server_capabilities)
+        return FAMILY_UNKNOWN;
+    if (!(link->server_capabilities & CLIENT_MYSQL))
+        return FAMILY_MARIADB;
+    return link->server_capabilities & OPTIONAL_METADATA ? FAMILY_MYSQL_8 : FAMILY_MYSQL_5;
+}
+
+/* A refusal in place of the greeting, such as "too many connections", comes before TLS. The library then wraps it in
+ * an error of its own, which would make a full server look like one that is down. */
+static void describe_refusal(MYSQL *link, DbFailure *failure) {
+    const char *message = mysql_error(link), *wrapped = text_after(message, "cannot be verified:");
+    failure->code = mysql_errno(link);
+    wrapped = wrapped ? wrapped + strspn(wrapped, " \n") : NULL;
+    if (text_id(wrapped) && text_contains(wrapped, " - ")) {
+        failure->code = (unsigned)text_id(wrapped);
+        message = text_after(wrapped, " - ");
+    }
+    error_set(&failure->error, "%s (%u)", message, failure->code);
 }
 
 static MYSQL *attempt(const MysqlConfig *mysql, bool tls, double timeout, DbFailure *failure) {
@@ -77,13 +100,12 @@ static MYSQL *attempt(const MysqlConfig *mysql, bool tls, double timeout, DbFail
     if (mysql_real_connect(link, host, mysql->user, text_or(mysql->password, ""), NULL, port,
                            host ? NULL : text_or(mysql->socket, MARIADB_UNIX_ADDR), 0))
         return link;
-    failure->code = mysql_errno(link);
-    text_copy(failure->server_version, sizeof failure->server_version, link->server_version);
-    failure->status = clock_steady() - started >= timeout - 0.1 ? STATUS_TIMEOUT : STATUS_ERROR;
-    if (failure->status == STATUS_TIMEOUT)
+    *failure = (DbFailure){.status = STATUS_ERROR, .family = family_of(link)};
+    describe_refusal(link, failure);
+    if (clock_steady() - started >= timeout - 0.1) {
+        failure->status = STATUS_TIMEOUT;
         error_set(&failure->error, "no answer to the login");
-    else
-        error_set(&failure->error, "%s (%u)", mysql_error(link), failure->code);
+    }
     mysql_close(link);
     return NULL;
 }
