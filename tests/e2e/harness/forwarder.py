@@ -1,0 +1,70 @@
+"""A TCP relay on loopback in front of a test server. It keeps what clients send, and can swap their statements."""
+
+import contextlib
+import socket
+import threading
+
+COM_QUERY = b"\x03"
+
+
+class Forwarder:
+    """`swaps` maps the end of a statement to the statement that the server gets instead; it needs plain text."""
+
+    def __init__(self, server_port, port=0, swaps=None):
+        self.server_port = server_port
+        self.swaps = swaps
+        self.sent = bytearray()
+        self.listener = socket.create_server(("127.0.0.1", port))
+        self.port = self.listener.getsockname()[1]
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
+
+    def accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self.serve, args=[self.listener.accept()[0]], daemon=True).start()
+
+    def serve(self, client):
+        with client, contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.server_port)) as server:
+            for link in (client, server):
+                link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            answers = threading.Thread(target=relay, args=[chunks(server), client], daemon=True)
+            answers.start()
+            relay(self.requests(client), server)
+            answers.join()
+
+    def requests(self, client):
+        for request in map(self.swapped, packets(client)) if self.swaps else chunks(client):
+            self.sent += request
+            yield request
+
+    def swapped(self, packet):
+        for ending, statement in self.swaps.items():
+            if packet[4:5] == COM_QUERY and packet.endswith(ending.encode()):
+                body = COM_QUERY + statement.encode()
+                return len(body).to_bytes(3, "little") + packet[3:4] + body
+        return packet
+
+
+def chunks(link):
+    return iter(lambda: link.recv(65536), b"")
+
+
+def packets(link):
+    with link.makefile("rb") as stream:
+        while header := stream.read(4):
+            yield header + stream.read(int.from_bytes(header[:3], "little"))
+
+
+def relay(pieces, target):
+    with contextlib.suppress(OSError):
+        for piece in pieces:
+            target.sendall(piece)
+    with contextlib.suppress(OSError):
+        target.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,112 @@
+"""Every tlsMode, seen from both ends and on the wire."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness.access import create_recorder_account, failed_sections, login_line, tcp
+from harness.forwarder import Forwarder
+
+STATEMENT_MARK = b"/* myflight */"
+
+
+def certify(folder, name, subject, *options):
+    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "3650", "-subj", f"/CN={subject}"]
+    files = ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
+    subprocess.run([*command, *files, *options], cwd=folder, check=True, capture_output=True)
+    (folder / f"{name}.key").chmod(0o644)
+
+
+@pytest.fixture(scope="module")
+def pki():
+    """Not in pytest's folder, which the server's user cannot enter. The server's one name is `localhost`."""
+    folder = Path(tempfile.mkdtemp(prefix="myflight-pki-"))
+    folder.chmod(0o755)
+    certify(folder, "ca", "Test CA")
+    certify(folder, "other", "Another CA")
+    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
+    certify(folder, "server", "localhost", *signed, "-addext", "subjectAltName=DNS:localhost")
+    certify(folder, "client", "recorder", *signed)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def server_options(pki):
+    return [f"--ssl-ca={pki}/ca.pem", f"--ssl-cert={pki}/server.pem", f"--ssl-key={pki}/server.key"]
+
+
+@pytest.fixture
+def outcome(new_recorder):
+    """How a login goes: `tls`, `plain` or `refused`. Checks that statements are readable only when it is `plain`."""
+
+    def attempt(server, host="127.0.0.1", **settings):
+        with Forwarder(server.port) as wire:
+            line = login_line(new_recorder(server, mysql=tcp(wire, host, **settings)))
+        result = "refused" if line.startswith("MISSING") else "tls" if ", TLS " in line else "plain"
+        assert (STATEMENT_MARK in wire.sent) == (result == "plain"), line
+        return result
+
+    return attempt
+
+
+@pytest.mark.flavors("mariadb", "mysql-8.0", "mysql-8.4", "mysql-9")
+def test_a_server_with_tls(new_server, new_recorder, outcome, pki, tmp_path):
+    server = new_server(*server_options(pki))
+    ca, other = f"{pki}/ca.pem", f"{pki}/other.pem"
+    assert outcome(server, tlsMode="disabled") == "plain"
+    assert outcome(server, tlsMode="preferred") == "tls"
+    assert outcome(server, tlsMode="required") == "tls"
+    assert outcome(server, tlsMode="required", compress=True) == "tls"
+    assert outcome(server, tlsMode="verify-ca", tlsCa=ca) == "tls", "the name does not matter"
+    assert outcome(server, tlsMode="verify-ca", tlsCa=other) == "refused"
+    assert outcome(server, "localhost", tlsMode="verify-identity", tlsCa=ca) == "tls"
+    assert outcome(server, "localhost", tlsMode="verify-identity", tlsCa=other) == "refused"
+    assert outcome(server, "localhost", tlsMode="verify-identity") == "refused", "the system does not know the CA"
+    assert outcome(server, tlsMode="verify-identity", tlsCa=ca) == "refused", "the name is wrong"
+
+    defaults = tmp_path / "my.cnf"
+    for lines, expected in [
+        ("ssl-mode=DISABLED", "plain"),
+        ("skip-ssl", "plain"),
+        (f"ssl-mode=VERIFY_CA\nssl-ca={ca}", "tls"),
+        (f"ssl_mode=VERIFY_IDENTITY\nssl-ca={ca}", "refused"),
+        (f"ssl-verify-server-cert\nssl-ca={ca}", "refused"),
+        (f"ssl-ca={other}", "refused"),
+    ]:
+        defaults.write_text(f"[client]\n{lines}\n")
+        assert outcome(server, defaultsFile=str(defaults)) == expected, lines
+
+    create_recorder_account(server, "certified@localhost", "REQUIRE SUBJECT '/CN=recorder'")
+    certified = {"user": "certified", "tlsMode": "verify-ca", "tlsCa": ca}
+    assert outcome(server, **certified) == "refused"
+    certified.update(tlsCert=f"{pki}/client.pem", tlsKey=f"{pki}/client.key")
+    assert outcome(server, **certified) == "tls"
+    recorder = new_recorder(server, mysql=tcp(server, **certified)).start()
+    recorder.wait_for_log("with TLS")
+    assert not failed_sections(recorder.snapshot())
+
+
+@pytest.mark.flavors("mariadb", "mysql-5.7", "mysql-8.4")
+def test_a_server_without_tls_gets_no_query(flavor, new_server, new_recorder, outcome, pki):
+    server = new_server("--tls-version=" if flavor == "mysql-8.4" else "--skip-ssl")
+    assert outcome(server, tlsMode="preferred") == "plain"
+    for mode in ("required", "verify-ca", "verify-identity"):
+        assert outcome(server, "localhost", tlsMode=mode, tlsCa=f"{pki}/ca.pem") == "refused"
+    with Forwarder(server.port) as wire:
+        recorder = new_recorder(server, mysql=tcp(wire, tlsMode="required")).start()
+        recorder.wait_for_log("does not offer TLS")
+        recorder.command("snapshot")
+        recorder.stop()
+    assert STATEMENT_MARK not in wire.sent
+
+
+@pytest.mark.flavors("mysql-5.7")
+def test_preferred_falls_back_from_obsolete_tls(new_server, outcome, pki):
+    subprocess.run(["openssl", "rsa", "-traditional", "-in", "server.key", "-out", "old.key"], cwd=pki, check=True)
+    (pki / "old.key").chmod(0o644)
+    server = new_server(*server_options(pki), f"--ssl-key={pki}/old.key", "--tls-version=TLSv1,TLSv1.1")
+    assert server.value("SELECT @@have_ssl") == "YES"
+    assert outcome(server, tlsMode="preferred") == "plain"
+    assert outcome(server, tlsMode="required") == "refused"
