@@ -15,7 +15,8 @@ NEVER_NULL char *xstrndup(const char *text, size_t length);
 char *xstrdup(const char *text);
 
 /* Appends a zeroed element to a heap array that starts as NULL, and yields a pointer to it. */
-#define ARRAY_ADD(items, count) ((items) = array_grow((items), (count), sizeof *(items)), &(items)[(count)++])
+#define ARRAY_ADD(items, count)                                                                                        \
+    ((items) = array_grow((items), (count), sizeof(__typeof__(*(items)))), &(items)[(count)++])
 NEVER_NULL void *array_grow(void *items, size_t count, size_t size);
 
 /* qsort that accepts an empty, NULL array. */

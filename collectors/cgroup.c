@@ -96,7 +96,7 @@ static CgroupLimit tightest(Location *location, double (*read_limit)(const char 
 
 void cgroup_find(int pid, Cgroup *cgroup, Buffer *scratch) {
     *cgroup = (Cgroup){.cpu.limit = INFINITY, .memory.limit = INFINITY};
-    Location memory, cpu, accounting;
+    Location memory = {0}, cpu = {0}, accounting = {0};
     if (locate(pid, "memory", &memory, scratch))
         cgroup->memory = tightest(&memory, read_memory_limit, scratch);
     if (!locate(pid, "cpu", &cpu, scratch))

@@ -44,6 +44,9 @@ static bool apply_list(Draft *draft, const Setting *setting, const Node *list) {
 
 static bool apply_value(Draft *draft, const char *key, const Node *node, Origin origin) {
     const Setting *setting = setting_find(key);
+    /* What follows the colon is a value, and may be a password. */
+    if (!setting && strchr(key, ':'))
+        return draft_fail_at(draft, origin, "%.*s: put a space after the colon", (int)strcspn(key, ":"), key);
     if (!setting)
         return draft_fail_at(draft, origin, "unknown key %s: did you mean %s?", key, setting_nearest(key));
     Origin *known = &draft->origins[setting - SETTINGS];
@@ -90,12 +93,30 @@ static bool apply_root(Draft *draft, const Node *root) {
     return true;
 }
 
+/* Text that was pasted from a web page or a chat can hold what an editor does not show, or what is not YAML. */
+static void add_pasting_hint(const Draft *draft, const char *text) {
+    static const char *const CULPRITS[][2] = {
+        {"\xC2\xA0", "a no-break space: type a plain one"},
+        {"```", "a Markdown fence: remove it"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CULPRITS); i++) {
+        const char *found = strstr(text, CULPRITS[i][0]);
+        size_t line = 1;
+        for (const char *at = text; found && at < found; at++)
+            line += *at == '\n';
+        if (found)
+            error_set(draft->error, "%s (line %zu has %s)", draft->error->text, line, CULPRITS[i][1]);
+    }
+}
+
 static bool apply_text(Draft *draft, const Buffer *text) {
     Document document;
     Error problem;
     bool ok = document_parse(&document, buffer_text(text), text->length, &problem)
                   ? !document.root || apply_root(draft, document.root)
                   : draft_fail_at(draft, (Origin){FROM_FILE, document.error_line}, "%s", problem.text);
+    if (!ok)
+        add_pasting_hint(draft, buffer_text(text));
     document_free(&document);
     return ok;
 }

@@ -20,7 +20,10 @@ static void print_setting(const Setting *setting, const Config *config, Buffer *
     Buffer value = {0};
     value_print(setting, config, &value);
     buffer_printf(out, "%s%s:", name ? "  " : "", text_or(name, setting->key));
-    if (value.length)
+    /* Read back, a port with no host would mean 127.0.0.1 in place of the usual socket. */
+    if (setting_value(setting, config) == &config->mysql.port && !config->mysql.host)
+        buffer_printf(out, " # %s, with a host", buffer_text(&value));
+    else if (value.length)
         buffer_printf(out, " %s", setting->secret ? "# set, and hidden" : value.data);
     buffer_add_char(out, '\n');
     buffer_free(&value);

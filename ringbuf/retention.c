@@ -30,25 +30,12 @@ static void doom(Plan *plan, RingFile *file) {
     plan->space_wanted -= file->size;
 }
 
-static void drop_statements(Plan *plan) {
-    for (size_t i = 0; i < plan->count && (plan->statements_over > 0 || plan->space_wanted > 0); i++)
-        if (!by_age(plan, i)->doomed && by_age(plan, i)->name.kind == KIND_STATEMENTS)
-            doom(plan, by_age(plan, i));
-}
-
-static void drop_routine(Plan *plan) {
-    for (size_t i = 0; i < plan->count && (plan->snapshots_over > 0 || plan->space_wanted > 0); i++)
-        if (!by_age(plan, i)->doomed && by_age(plan, i)->name.kind == KIND_ROUTINE)
-            doom(plan, by_age(plan, i));
-}
-
-/* A follow-up goes when its incident does, by age. */
-static void drop_incidents(Plan *plan, double now) {
-    for (size_t i = 0; i < plan->count; i++) {
+/* Drops the oldest files of the kinds from `first` to `last` until `excess` is gone. */
+static void drop(Plan *plan, FileKind first, FileKind last, const int64_t *excess, double spared_from) {
+    for (size_t i = 0; *excess > 0 && i < plan->count; i++) {
         RingFile *file = by_age(plan, i);
-        bool fresh = now - (double)file->name.time < FRESH_INCIDENT_SECONDS;
-        if (!file->doomed && file->name.kind >= KIND_FOLLOWUP &&
-            (plan->snapshots_over > 0 || (plan->space_wanted > 0 && !fresh)))
+        if (!file->doomed && file->name.kind >= first && file->name.kind <= last &&
+            (double)file->name.time < spared_from)
             doom(plan, file);
     }
 }
@@ -69,11 +56,17 @@ bool retention_plan(RingFile *files, size_t count, const RetentionPolicy *policy
         if (policy->now - (double)file->name.time > policy->max_age)
             doom(&plan, file);
     }
-    drop_statements(&plan);
+    /* The budgets come first: what they free may be all that the disk needs. A follow-up goes with its incident. */
+    drop(&plan, KIND_STATEMENTS, KIND_STATEMENTS, &plan.statements_over, INFINITY);
+    if (!statements) {
+        drop(&plan, KIND_ROUTINE, KIND_ROUTINE, &plan.snapshots_over, INFINITY);
+        drop(&plan, KIND_FOLLOWUP, KIND_INCIDENT, &plan.snapshots_over, INFINITY);
+    }
+    drop(&plan, KIND_STATEMENTS, KIND_STATEMENTS, &plan.space_wanted, INFINITY);
     if (statements)
         return plan.statements_over <= 0 && plan.space_wanted <= 0;
-    drop_routine(&plan);
-    drop_incidents(&plan, policy->now);
+    drop(&plan, KIND_ROUTINE, KIND_ROUTINE, &plan.space_wanted, INFINITY);
+    drop(&plan, KIND_FOLLOWUP, KIND_INCIDENT, &plan.space_wanted, policy->now - FRESH_INCIDENT_SECONDS);
     return policy->incoming_kind >= KIND_FOLLOWUP || plan.space_wanted <= 0;
 }
 
