@@ -17,9 +17,7 @@ static size_t test_count;
 static struct {
     char **texts;
     size_t text_count;
-    struct Loaded {
-        Config *config;
-    } * loaded;
+    Config **loaded;
     size_t loaded_count;
     char *folder;
     uint64_t random;
@@ -47,7 +45,7 @@ static int tear_down(__attribute__((unused)) void **state) {
     while (current.text_count)
         free(current.texts[--current.text_count]);
     while (current.loaded_count)
-        config_release(current.loaded[--current.loaded_count].config);
+        config_release(current.loaded[--current.loaded_count]);
     return result;
 }
 
@@ -114,7 +112,7 @@ bool scratch_exists(const char *name) {
 }
 
 Config *settings_try(const ConfigSource *source, Error *error) {
-    return ARRAY_ADD(current.loaded, current.loaded_count)->config = config_load(source, error);
+    return *ARRAY_ADD(current.loaded, current.loaded_count) = config_load(source, error);
 }
 
 static Config *settings_at(const char *path) {
