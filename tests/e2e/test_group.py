@@ -12,7 +12,9 @@ GROUP_SECTIONS = (
     "group_members group_member_stats group_threads group_mutexes group_conditions group_waits group_recent_waits "
     "group_wait_totals group_instance_totals"
 ).split()
-PLUGIN_ALONE = ("--log-bin=log", "--plugin-load-add=group_replication.so", "--group-replication-start-on-boot=OFF")
+PLUGIN_ALONE = ("--plugin-load-add=group_replication.so", "--group-replication-start-on-boot=OFF")
+# MySQL 5.7 has no replication channels without these, and the plugin needs one.
+CHANNELS = {"mysql-5.7": ("--master-info-repository=TABLE", "--relay-log-info-repository=TABLE")}
 
 
 @pytest.fixture
@@ -100,8 +102,8 @@ def test_a_group_in_health_and_in_trouble(members, new_recorder):
 
 
 @pytest.mark.flavors("mysql-5.7", "mysql-8.4")
-def test_a_loaded_plugin_without_a_group_is_quiet(new_server, new_recorder):
-    server = new_server(*PLUGIN_ALONE)
+def test_a_loaded_plugin_without_a_group_is_quiet(flavor, new_server, new_recorder):
+    server = new_server(*PLUGIN_ALONE, *CHANNELS.get(flavor, ()))
     recorder = new_recorder(server).start()
     recorder.wait_for_probes(1)
     recording = recorder.snapshot()
@@ -165,8 +167,7 @@ def follow(replica, channel, source):
 @pytest.mark.flavors("mariadb", "mysql-5.7", "mysql-8.4")
 def test_the_broken_one_of_two_channels_is_reported(flavor, new_server, new_recorder):
     east, west = new_server("--log-bin=log"), new_server("--log-bin=log")
-    in_tables = ["--master-info-repository=TABLE", "--relay-log-info-repository=TABLE"]
-    replica = new_server(*in_tables * (flavor == "mysql-5.7"))
+    replica = new_server(*CHANNELS.get(flavor, ()))
     follow(replica, "east", east)
     follow(replica, "west", west)
     recorder = new_recorder(replica).start()
