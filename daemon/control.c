@@ -119,7 +119,6 @@ static void on_connection(struct ev_loop *loop, ev_io *io, int events) {
 static void listen_on(Control *control, int fd) {
     ev_io_init(&control->listener, on_connection, fd, EV_READ);
     control->listener.data = control;
-    ev_io_start(control->loop, &control->listener);
 }
 
 static void remake_if_gone(void *argument) {
@@ -136,6 +135,7 @@ static void adopt_remade(void *argument) {
     ev_io_stop(control->loop, &control->listener);
     close(control->listener.fd);
     listen_on(control, control->remade);
+    ev_io_start(control->loop, &control->listener);
 }
 
 static void on_check(struct ev_loop *loop, ev_timer *timer, int events) {
@@ -159,8 +159,12 @@ Control *control_start(struct ev_loop *loop, const char *path, Worker *disk, Req
     listen_on(control, fd);
     ev_timer_init(&control->check, on_check, CHECK_SECONDS, CHECK_SECONDS);
     control->check.data = control;
-    ev_timer_start(loop, &control->check);
     return control;
+}
+
+void control_open(Control *control) {
+    ev_io_start(control->loop, &control->listener);
+    ev_timer_start(control->loop, &control->check);
 }
 
 static void remove_socket(void *argument) {

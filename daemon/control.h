@@ -15,6 +15,8 @@ typedef void RequestFunction(void *context, ControlClient *client, const char *r
 /* `disk` is the thread on which the socket is made again if someone deletes it. */
 Control *control_start(struct ev_loop *loop, const char *path, Worker *disk, RequestFunction *handle, void *context,
                        Error *error);
+/* Until this call, clients wait in the socket's queue. */
+void control_open(Control *control);
 void control_reply(ControlClient *client, const char *word, const char *bytes, size_t length);
 /* Takes no more clients, and removes the socket. */
 void control_close(Control *control);

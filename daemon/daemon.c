@@ -30,6 +30,7 @@ typedef struct {
     Control *control;
     ev_signal signals[4];
     ev_timer watchdog, stopper;
+    bool ready, snapshot_asked;
     double stop_asked_at;
 
     Worker *loader;
@@ -38,11 +39,33 @@ typedef struct {
     Error load_error;
 } Daemon;
 
+static void on_watchdog(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)timer, (void)events;
+    sd_notify(0, "WATCHDOG=1");
+}
+
+/* With the first sample, which takes at most a second: only then is it known where the server is. */
+static void become_ready(Daemon *daemon) {
+    uint64_t microseconds = 0;
+    daemon->ready = true;
+    control_open(daemon->control);
+    log_info("myflight " MYFLIGHT_VERSION " is recording into %s", daemon->config->ring.directory);
+    sd_notify(0, "READY=1");
+    if (sd_watchdog_enabled(0, &microseconds) > 0) {
+        ev_timer_init(&daemon->watchdog, on_watchdog, 0, (double)microseconds / 3e6);
+        ev_timer_start(daemon->loop, &daemon->watchdog);
+    }
+    if (daemon->snapshot_asked)
+        recorder_take_manual(&daemon->recorder, (Listener){0});
+}
+
 static void on_sample(void *context, Sample *sample, bool is_history) {
     Daemon *daemon = context;
     recorder_take_sample(&daemon->recorder, sample, is_history);
     if (daemon->sampling.ages_fresh)
         kills_consider(&daemon->kills);
+    if (!daemon->ready)
+        become_ready(daemon);
 }
 
 /* ---- Requests ---- */
@@ -179,15 +202,12 @@ static void on_signal(struct ev_loop *loop, ev_signal *signal, int events) {
         return;
     if (signal->signum == SIGHUP)
         start_reload(daemon);
+    else if (signal->signum == SIGUSR1 && !daemon->ready)
+        daemon->snapshot_asked = true;
     else if (signal->signum == SIGUSR1)
         recorder_take_manual(&daemon->recorder, (Listener){0});
     else
         start_stopping(daemon);
-}
-
-static void on_watchdog(struct ev_loop *loop, ev_timer *timer, int events) {
-    (void)loop, (void)timer, (void)events;
-    sd_notify(0, "WATCHDOG=1");
 }
 
 static void watch_signals(Daemon *daemon) {
@@ -197,15 +217,6 @@ static void watch_signals(Daemon *daemon) {
         daemon->signals[i].data = daemon;
         ev_signal_start(daemon->loop, &daemon->signals[i]);
     }
-}
-
-static void tell_service_manager(Daemon *daemon) {
-    uint64_t microseconds = 0;
-    if (sd_watchdog_enabled(0, &microseconds) > 0) {
-        ev_timer_init(&daemon->watchdog, on_watchdog, 0, (double)microseconds / 3e6);
-        ev_timer_start(daemon->loop, &daemon->watchdog);
-    }
-    sd_notify(0, "READY=1");
 }
 
 /* The one time that the loop's thread touches the ring: nothing runs yet. */
@@ -245,8 +256,6 @@ bool daemon_run(const ConfigSource *source, Config *config, Error *error) {
     proxy_supervise(&daemon.proxy, daemon.loop, config);
     crew_start(&daemon.crew, daemon.loop, config);
     sampling_start(&daemon.sampling, &daemon.crew, config, on_sample, &daemon);
-    log_info("myflight " MYFLIGHT_VERSION " is recording into %s", config->ring.directory);
-    tell_service_manager(&daemon);
     ev_run(daemon.loop, 0);
     finish(&daemon);
     return true;

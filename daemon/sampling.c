@@ -75,6 +75,7 @@ void sampling_start(Sampling *sampling, Crew *crew, Config *config, SampleFuncti
         .config = config_retain(config),
         .deliver = deliver,
         .context = context,
+        .place = place_guess(&config->mysql),
         .round.sample = sample_blank(),
         .worker = worker_new(crew->loop, "sampler"),
         .db = db_new(config, true),

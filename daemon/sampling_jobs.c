@@ -74,7 +74,8 @@ static void host_done(void *argument) {
 }
 
 void sampling_ask_host(Sampling *sampling) {
-    if (!sampling->meter_busy && sampling->place.local)
+    /* The first login may yet show that a loopback address is a tunnel to elsewhere. */
+    if (!sampling->meter_busy && sampling->place.local && (sampling->facts.login || sampling->down_since > 0))
         sampling->meter_busy = submit_to_round(job_new(sampling), LANE_KERNEL, read_host, host_done);
 }
 
@@ -209,8 +210,6 @@ static void take_failure(Sampling *sampling, const Job *job) {
     Sample *sample = &sampling->round.sample;
     if (sampling->down_since == 0)
         sampling->down_since = job->started;
-    if (!sampling->facts.login)
-        sampling->place = place_guess(&job->config->mysql);
     if (failure->status == STATUS_TIMEOUT) {
         sample->metrics[METRIC_SILENT] = round((job->ended - sampling->down_since) * 10) / 10;
         complaint_raise(&sampling->outage, "the server does not answer");
