@@ -137,7 +137,11 @@ TEST(the_proven_age_never_exceeds_the_true_one_by_more_than_the_servers_rounding
     double began = rig.now;
     for (int i = 0; i < 20000; i++) {
         if (random_below(4) == 0) {
+            double previous = rig.started;
             begin_after(&rig, random_between(1, 100));
+            /* A clock that went back can repeat a start time, and then nothing tells two readers apart. */
+            if (rig.started == previous)
+                begin_after(&rig, 1);
             began = rig.now;
         }
         rig.offset += random_below(5) ? 0 : RANDOM_OF(STEPS);
