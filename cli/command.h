@@ -35,7 +35,7 @@ struct Arguments {
     TextList operands;
 };
 
-extern const Command COMMAND_RUN, COMMAND_CHECK, COMMAND_CONFIG, COMMAND_SNAPSHOT, COMMAND_BACKTEST;
+extern const Command COMMAND_RUN, COMMAND_CHECK, COMMAND_CONFIG, COMMAND_SNAPSHOT, COMMAND_BACKTEST, COMMAND_TRACE;
 
 /* Returns -1 to go on, or else the exit status: help was printed, or the usage is wrong. */
 int arguments_parse(const Command *command, int argc, char **argv, Arguments *arguments);

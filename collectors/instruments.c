@@ -9,6 +9,7 @@ const Instrument INSTRUMENTS[] = {
     {CONSUMER_CURRENT, true, false, FOR_EVERY_SERVER, "which running statements scan or sort"},
     {CONSUMER_HISTORY, true, false, FOR_EVERY_SERVER, "what an idle lock holder ran"},
     {INSTRUMENT_METADATA_LOCKS, false, false, FOR_EVERY_SERVER, "who holds a metadata or global lock"},
+    {CONSUMER_HISTORY_LONG, true, false, FOR_TRACING, "the statements just before an incident"},
     {INSTRUMENT_GROUP, false, false, FOR_GROUP, "Group Replication's mutexes and conditions"},
     {"events_waits_current", true, false, FOR_GROUP, "what Group Replication's threads wait for"},
     {"events_waits_history", true, false, FOR_GROUP, "what Group Replication's threads last waited for"},
@@ -21,7 +22,8 @@ bool instruments_enabled(const Table *section, const char *name) {
 }
 
 bool instruments_wanted(const Instrument *instrument, const Config *config, const ServerFacts *facts) {
-    (void)config;
+    if (instrument->use == FOR_TRACING)
+        return config->statements.mode != STATEMENTS_OFF;
     return instrument->use != FOR_GROUP || facts->group == GROUP_REPLICATION;
 }
 

@@ -16,6 +16,7 @@ enum { CUSTOM_RULES_MAX = 16 };
 typedef enum { TLS_DISABLED, TLS_PREFERRED, TLS_REQUIRED, TLS_VERIFY_CA, TLS_VERIFY_IDENTITY } TlsMode;
 typedef enum { KILL_READ_ONLY, KILL_ALL, KILL_UNSPECIFIED } KillType;
 typedef enum { SCOPE_INSTANCE, SCOPE_TRIGGER } CooldownScope;
+typedef enum { STATEMENTS_OFF, STATEMENTS_INCIDENT, STATEMENTS_ALWAYS } StatementsMode;
 typedef enum { REDACT_PASSWORDS, REDACT_LITERALS } Redaction;
 
 typedef struct {
@@ -75,11 +76,18 @@ typedef struct {
 } RingConfig;
 
 typedef struct {
+    StatementsMode mode;
+    int64_t burst, max_size, interval_ms, min_timer_wait_us, long_query_ms;
+    bool exclude_self;
+} StatementsConfig;
+
+typedef struct {
     char *server_name;
     MysqlConfig mysql;
     TriggerConfig triggers;
     HistoryConfig history;
     RingConfig ring;
+    StatementsConfig statements;
     char *control_socket;
     atomic_int references;
 } Config;

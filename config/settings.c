@@ -115,6 +115,20 @@ const Setting SETTINGS[] = {
     ROW("ring.redact", ring.redact, "passwords", "What is masked before it reaches a file or the log.",
         CHOICE("passwords|literals")),
 
+    ROW("statements.mode", statements.mode, "incident",
+        "When the daemon records every statement: never, around incidents, or all the time.",
+        CHOICE("off|incident|always")),
+    ROW("statements.burstSeconds", statements.burst, "0",
+        "How long to go on streaming after a trigger. 0 reads the server's ring once.", RANGE(0, 86400)),
+    ROW("statements.maxSize", statements.max_size, "1GB",
+        "The most that statement files may hold, apart from ring.maxSize.", SIZE(1)),
+    ROW("statements.intervalMs", statements.interval_ms, "2000", "The longest pause between polls.", RANGE(10, 600000)),
+    ROW("statements.minTimerWaitUs", statements.min_timer_wait_us, "0", "Statements faster than this are left out.",
+        AT_LEAST(0)),
+    ROW("statements.longQueryThresholdMs", statements.long_query_ms, "300", "What a report counts as a slow execution.",
+        AT_LEAST(0)),
+    ROW("statements.excludeSelf", statements.exclude_self, "true", "Leave out the recorder's own statements.", BOOL),
+
     ROW("controlSocket", control_socket, NULL, "Where commands reach the daemon.", TEXT, .needs_restart = true,
         .fallback_note = "control.sock in the ring's directory"),
 };
@@ -148,7 +162,7 @@ static size_t likeness_cost(const char *typed, const char *key) {
 }
 
 const char *setting_nearest(const char *key) {
-    static const char *const GROUPS[] = {"mysql", "triggers", "history", "ring"};
+    static const char *const GROUPS[] = {"mysql", "triggers", "history", "ring", "statements"};
     if (text_equal(key, "performanceCaptureConfig"))
         return "triggers";
     const char *best = NULL;

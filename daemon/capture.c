@@ -9,12 +9,15 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "base/version.h"
+#include "collectors/stream_rows.h"
 #include "diagnosis/diagnosis.h"
 #include "snapshot/format.h"
 #include "snapshot/redact.h"
 
 /* One statement may time out, and then the login after it, and there is still time for the rest. */
 enum { SERVER_TIMEOUTS = 3 };
+
+static const Section STATEMENTS = {.name = "statements", .fetch.columns = STATEMENTS_COLUMNS};
 
 /* One host section, or all of the server's. A job that outlives its capture's deadline is orphaned, and frees itself.
  */
@@ -24,6 +27,7 @@ struct SectionJob {
     ServerPlace place;
     Table *table;
     bool returned;
+    Guest guest;
 
     Db *db;
     Config *config;
@@ -116,6 +120,8 @@ static void compose(void *argument) {
             snapshot->tables[i]->time = snapshot->tables[0]->time;
     redact_snapshot(snapshot, capture->config->ring.redact);
     diagnosis_run(snapshot);
+    if (table_usable(snapshot_find(snapshot, STATEMENTS.name)))
+        snapshot_remove(snapshot, STATEMENTS.name);
     snapshot_promote(snapshot, "long_transactions");
     snapshot_promote(snapshot, "findings");
     snapshot_promote(snapshot, "meta");
@@ -193,7 +199,7 @@ static void gather(Capture *capture) {
     move_tables(&capture->trailer, &capture->snapshot);
 }
 
-static void complete_meta(Capture *capture) {
+void capture_complete_meta(Capture *capture) {
     Buffer name = {0}, own = {0};
     capture_server_name(capture->config, &capture->facts, &name);
     db_list_own_connections(&own);
@@ -210,7 +216,7 @@ void capture_cut_short(Capture *capture) {
         return;
     ev_timer_stop(capture->crew->loop, &capture->deadline);
     gather(capture);
-    complete_meta(capture);
+    capture_complete_meta(capture);
     Table *transactions = snapshot_find(&capture->snapshot, "transactions");
     if (capture->ages)
         ages_correct(capture->ages, transactions, clock_steady());
@@ -224,7 +230,8 @@ void capture_cut_short(Capture *capture) {
 static void run_job(void *argument) {
     SectionJob *job = argument;
     if (job->section) {
-        job->table = section_read(job->section, NULL, NULL, &job->place);
+        job->table =
+            job->guest.read ? job->guest.read(job->guest.context) : section_read(job->section, NULL, NULL, &job->place);
         return;
     }
     db_configure(job->db, job->config);
@@ -247,6 +254,8 @@ static void job_done(void *argument) {
     SectionJob *job = argument;
     Capture *capture = job->capture;
     job->returned = true;
+    if (job->guest.done)
+        job->guest.done(job->guest.context);
     if (!capture)
         job_free(job);
     else if (--capture->outstanding == 0)
@@ -260,10 +269,11 @@ static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events) {
     capture_cut_short(timer->data);
 }
 
-static void add_job(Capture *capture, const Section *section) {
+static void add_job(Capture *capture, const Section *section, Guest guest) {
     SectionJob *job = xcalloc(1, sizeof *job);
     job->capture = capture;
     job->section = section;
+    job->guest = guest;
     job->place = capture->place;
     job->db = capture->crew->db;
     job->config = config_retain(capture->config);
@@ -271,19 +281,23 @@ static void add_job(Capture *capture, const Section *section) {
     capture->jobs = array_grow(capture->jobs, capture->job_count, sizeof(SectionJob *));
     capture->jobs[capture->job_count++] = job;
     /* Nothing more is queued behind a section that hangs. */
-    Worker *worker = capture->crew->lanes[section ? section->lane : LANE_SERVER];
+    Worker *worker = guest.worker ? guest.worker : capture->crew->lanes[section ? section->lane : LANE_SERVER];
     bool hangs = section && worker_busy_seconds(worker) > (double)capture->config->mysql.timeout;
     job->returned = hangs || !worker_submit(worker, run_job, job_done, job);
     capture->outstanding += !job->returned;
+    if (job->returned && guest.done)
+        guest.done(guest.context);
 }
 
 void capture_start(Capture *capture, Crew *crew) {
     capture->crew = crew;
     capture->started = clock_steady();
-    add_job(capture, NULL);
+    add_job(capture, NULL, (Guest){0});
+    if (capture->guest.read)
+        add_job(capture, &STATEMENTS, capture->guest);
     for (const Section *section = SECTIONS; section < SECTIONS + SECTIONS_COUNT; section++)
         if (section->lane != LANE_SERVER && (capture->full || section->when == WHEN_ALWAYS))
-            add_job(capture, section);
+            add_job(capture, section, (Guest){0});
     ev_init(&capture->deadline, on_deadline);
     capture->deadline.data = capture;
     ev_now_update(crew->loop);

@@ -22,6 +22,15 @@ void crew_free(Crew *crew);
 typedef struct Capture Capture;
 typedef struct SectionJob SectionJob;
 
+/* The statements before an incident, read by another worker. The diagnosis sees them, and they go to a file of their
+ * own. `read` runs on that worker, and `done` always follows on the loop. */
+typedef struct {
+    Worker *worker;
+    Table *(*read)(void *context);
+    JobStep *done;
+    void *context;
+} Guest;
+
 struct Capture {
     /* From the caller. */
     Config *config;
@@ -33,6 +42,7 @@ struct Capture {
     const Ages *ages;  /* or NULL */
     Snapshot snapshot; /* starts with `meta`; other sections put here come first in the file */
     Snapshot trailer;  /* sections that come last */
+    Guest guest;       /* optional */
     void (*done)(Capture *capture);
     void *context;
 
@@ -50,6 +60,8 @@ struct Capture {
 /* A capture with its `meta` section begun. */
 Capture *capture_new(Config *config, FileKind kind, const char *trigger, const char *reason);
 void capture_note(Capture *capture, const char *name, const char *value);
+/* Notes the server's name and version, from `facts`. A capture that is started does this by itself. */
+void capture_complete_meta(Capture *capture);
 void capture_start(Capture *capture, Crew *crew);
 /* Stops waiting for the sections that are still out. */
 void capture_cut_short(Capture *capture);

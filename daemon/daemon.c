@@ -147,7 +147,7 @@ static void start_reload(Daemon *daemon) {
 
 static bool is_idle(const Daemon *daemon) {
     return crew_idle(&daemon->crew) && worker_idle(daemon->sampling.worker) && worker_idle(daemon->disk.worker) &&
-           worker_idle(daemon->loader);
+           worker_idle(daemon->loader) && streamer_idle(&daemon->recorder.streamer);
 }
 
 static void on_stopping(struct ev_loop *loop, ev_timer *timer, int events) {

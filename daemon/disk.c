@@ -40,7 +40,7 @@ static RetentionPolicy policy_now(Disk *disk) {
         .now = ring_clock_now(&disk->clock, clock_wall(), clock_steady(), max_age),
         .max_age = max_age,
         .max_size = ring->max_size,
-        .max_statement_size = INT64_MAX,
+        .max_statement_size = disk->config->statements.max_size,
         .space_wanted = ring->min_free_space,
     };
 }

@@ -181,6 +181,9 @@ void recorder_submit(Recorder *recorder, Capture *capture, TriggerSet fired, Lis
     /* A kill has a follow-up of its own, at once, with its outcome. */
     if (capture->name.kind == KIND_INCIDENT && fired != TRIGGER_BIT(TRIGGER_TRANSACTION_KILL))
         plan_follow_up(recorder, capture->name);
+    const StatementsConfig *statements = &recorder->config->statements;
+    if (capture->full && statements->mode != STATEMENTS_OFF && recorder->sampling->down_since == 0)
+        streamer_join(&recorder->streamer, capture, capture->name.kind == KIND_INCIDENT, (double)statements->burst);
     capture->done = on_composed;
     capture->context = recording;
     capture_start(capture, recorder->crew);
@@ -252,6 +255,12 @@ void recorder_save_state(Recorder *recorder) {
     recorder->saved_fingerprint = state_fingerprint(recorder);
 }
 
+static void apply_statements_mode(Recorder *recorder, StatementsMode before) {
+    StatementsMode mode = recorder->config->statements.mode;
+    if (mode != before)
+        streamer_run_for(&recorder->streamer, mode == STATEMENTS_ALWAYS ? INFINITY : 0);
+}
+
 void recorder_take_sample(Recorder *recorder, Sample *sample, bool is_history) {
     const Config *config = recorder->config;
     double now = clock_steady(), down = sample->metrics[METRIC_DOWN];
@@ -268,16 +277,23 @@ void recorder_take_sample(Recorder *recorder, Sample *sample, bool is_history) {
         take_incident(recorder, fired);
     if (down == 0)
         recorder->outage_seconds = 0;
-    if (is_first)
+    if (is_first) {
         on_routine(recorder->crew->loop, &recorder->routine, 0);
+        apply_statements_mode(recorder, STATEMENTS_OFF);
+    }
     if (state_fingerprint(recorder) != recorder->saved_fingerprint ||
         (recorder->disk->save_failed && worker_idle(recorder->disk->worker)))
         recorder_save_state(recorder);
 }
 
+static void store_segment(void *context, RingName name, Buffer *content, StoreFunction *stored, void *stored_context) {
+    disk_store(context, name, content, stored, stored_context);
+}
+
 void recorder_start(Recorder *recorder, Config *config, Crew *crew, Disk *disk, const Sampling *sampling) {
     *recorder = (Recorder){.config = config_retain(config), .crew = crew, .disk = disk, .sampling = sampling};
     triggers_init(&recorder->triggers);
+    streamer_start(&recorder->streamer, disk->loop, config, xstrdup(config->ring.directory), store_segment, disk);
     ev_init(&recorder->routine, on_routine);
     recorder->routine.data = recorder;
 }
@@ -285,13 +301,17 @@ void recorder_start(Recorder *recorder, Config *config, Crew *crew, Disk *disk, 
 void recorder_configure(Recorder *recorder, Config *config) {
     triggers_change_rules(&recorder->triggers, &recorder->config->triggers.custom, &config->triggers.custom);
     history_change_rules(&recorder->history, &recorder->config->triggers.custom, &config->triggers.custom);
+    StatementsMode mode = recorder->config->statements.mode;
     config_release(recorder->config);
     recorder->config = config_retain(config);
+    streamer_configure(&recorder->streamer, config);
+    apply_statements_mode(recorder, mode);
     plan_routine(recorder);
 }
 
 void recorder_stop(Recorder *recorder) {
     recorder->stopping = true;
+    streamer_stop(&recorder->streamer);
     ev_timer_stop(recorder->crew->loop, &recorder->routine);
     while (recorder->follow_ups)
         drop_follow_up(recorder->follow_ups);
@@ -300,6 +320,7 @@ void recorder_stop(Recorder *recorder) {
 }
 
 void recorder_cut_short(Recorder *recorder) {
+    db_abort(recorder->streamer.db);
     for (Recording *recording = recorder->recordings, *next = NULL; recording; recording = next) {
         next = recording->next;
         if (recording->capture)
@@ -308,6 +329,7 @@ void recorder_cut_short(Recorder *recorder) {
 }
 
 void recorder_free(Recorder *recorder) {
+    streamer_free(&recorder->streamer);
     triggers_free(&recorder->triggers);
     history_free(&recorder->history);
     config_release(recorder->config);

@@ -3,6 +3,7 @@
 
 #include "daemon/disk.h"
 #include "daemon/sampling.h"
+#include "daemon/streamer.h"
 #include "snapshot/history.h"
 #include "triggers/triggers.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     Crew *crew;
     Disk *disk;
     const Sampling *sampling;
+    Streamer streamer;
     Triggers triggers;
     History history;
     uint64_t routine_from; /* the first sample that no routine file holds */

@@ -23,7 +23,7 @@ void db_adopt(Db *db, MYSQL *link) {
     guard_watch(db->guard, link ? (int)mysql_get_socket(link) : -1);
 }
 
-void db_close(Db *db) {
+void db_disconnect(Db *db) {
     if (!db->link)
         return;
     MYSQL *link = db->link;
@@ -37,7 +37,7 @@ void db_close(Db *db) {
 }
 
 void db_free(Db *db) {
-    db_close(db);
+    db_disconnect(db);
     guard_free(db->guard);
     config_release(db->config);
     free(db);
@@ -55,7 +55,7 @@ void db_configure(Db *db, Config *config) {
     if (config == db->config)
         return;
     if (config_differs(db->config, config, "mysql.")) {
-        db_close(db);
+        db_disconnect(db);
         db->abandoned_count = 0;
     }
     config_release(db->config);
@@ -88,7 +88,7 @@ static bool start_on(Db *db, MYSQL *link) {
     if (session_start(db))
         return true;
     db->facts = before;
-    db_close(db);
+    db_disconnect(db);
     return false;
 }
 
@@ -98,7 +98,7 @@ static void renew(Db *db) {
     MYSQL *link = login_open(&db->config->mysql, db_timeout(db), &ignored);
     db->renew_at = clock_steady() + RENEWAL_RETRY;
     if (link) {
-        db_close(db);
+        db_disconnect(db);
         start_on(db, link);
     }
 }

@@ -8,6 +8,9 @@
 #include "config/config.h"
 #include "snapshot/table.h"
 
+/* Starts each of the recorder's statements, so that people, and the recorder itself, can tell them from others. */
+#define DB_STATEMENT_MARK "/* myflight */ "
+
 typedef struct Db Db;
 
 typedef enum { GROUP_NONE, GROUP_REPLICATION, GROUP_GALERA } GroupKind;
@@ -74,6 +77,8 @@ double db_last_answer(Db *db);
 void db_configure(Db *db, Config *config);
 /* Logs in, unless connected or pausing after a failed login. `now` cuts such a pause short. */
 bool db_connect(Db *db, bool now);
+/* Gives the connection back. The next call that needs one logs in again. */
+void db_disconnect(Db *db);
 bool db_connected(const Db *db);
 /* Looks again at whether the server is in a group: a plugin can be loaded at any time. */
 void db_detect_group(Db *db);

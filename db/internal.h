@@ -6,9 +6,6 @@
 #include "db/db.h"
 #include "db/guard.h"
 
-/* Marks the recorder's statements, for people who read a process list and for finding an abandoned one. */
-#define STATEMENT_MARK "/* myflight */ "
-
 enum { ABANDONED_MAX = 3, UNSUPPORTED_MAX = 64 };
 
 typedef struct {
@@ -42,7 +39,6 @@ struct Db {
 double db_timeout(const Db *db);
 /* Sends one statement and reads its result under the deadline. A lost connection is closed. */
 Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context);
-void db_close(Db *db);
 /* Makes `link` the connection; NULL leaves none. */
 void db_adopt(Db *db, MYSQL *link);
 

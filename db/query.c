@@ -57,7 +57,7 @@ static void abandon(Db *db, const char *sql) {
 }
 
 Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context) {
-    char *marked = xformat(STATEMENT_MARK "%s", sql);
+    char *marked = xformat(DB_STATEMENT_MARK "%s", sql);
     guard_arm(db->guard, db_timeout(db));
     own_statements_count();
     bool ok = mysql_real_query(db->link, marked, strlen(marked)) == 0 && read_rows(db, take, context);
@@ -71,7 +71,7 @@ Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context) {
         error_set(&db->failure.error, "%s (%u)", mysql_error(db->link), code);
     }
     if (struck || (!ok && ends_connection(code))) {
-        db_close(db);
+        db_disconnect(db);
         return db->failure.status;
     }
     atomic_store(&db->last_answer, clock_steady());
@@ -89,7 +89,7 @@ static void note_if_abandoned(void *context, const DbRow *row) {
     Census *census = context;
     for (size_t i = 0; row->count > INFO && i < census->db->abandoned_count && census->count < ABANDONED_MAX; i++)
         if (census->db->abandoned[i].connection_id == text_id(row->values[ID]) &&
-            text_starts(row->values[INFO], STATEMENT_MARK))
+            text_starts(row->values[INFO], DB_STATEMENT_MARK))
             census->running[census->count++] = census->db->abandoned[i];
 }
 
@@ -187,6 +187,6 @@ Status db_change_setup(Db *db, const char *sql) {
 void db_end_transaction(Db *db) {
     DbFailure failure = db->failure;
     if (db->link && db_send(db, "ROLLBACK", NULL, NULL) != STATUS_OK)
-        db_close(db);
+        db_disconnect(db);
     db->failure = failure;
 }

@@ -10,10 +10,10 @@ static void add_derived(Snapshot *snapshot, Table *table) {
 
 void diagnosis_run(Snapshot *snapshot) {
     static Diagnoser *const DIAGNOSERS[] = {
-        diagnose_outage,     diagnose_restart, diagnose_locks,    diagnose_purge_lag, diagnose_long_transactions,
-        diagnose_semaphores, diagnose_load,    diagnose_cpu,      diagnose_logins,    diagnose_connections,
-        diagnose_temp_files, diagnose_memory,  diagnose_deadlock, diagnose_replicas,  diagnose_group,
-        diagnose_stall,
+        diagnose_outage,     diagnose_restart,  diagnose_locks,    diagnose_purge_lag, diagnose_long_transactions,
+        diagnose_semaphores, diagnose_load,     diagnose_cpu,      diagnose_logins,    diagnose_connections,
+        diagnose_temp_files, diagnose_memory,   diagnose_deadlock, diagnose_replicas,  diagnose_group,
+        diagnose_stall,      diagnose_departed,
     };
     Scene scene = scene_build(snapshot);
     Findings findings = {0};

@@ -63,7 +63,13 @@ Label phrase_time(const Table *samples, size_t row);
 typedef void Diagnoser(Scene *scene, Findings *findings);
 Diagnoser diagnose_outage, diagnose_restart, diagnose_locks, diagnose_purge_lag, diagnose_long_transactions,
     diagnose_semaphores, diagnose_load, diagnose_cpu, diagnose_logins, diagnose_connections, diagnose_temp_files,
-    diagnose_memory, diagnose_deadlock, diagnose_replicas, diagnose_group, diagnose_stall;
+    diagnose_memory, diagnose_deadlock, diagnose_replicas, diagnose_group, diagnose_stall, diagnose_departed;
+
+/* From the statements that have ended: who held a lock for a second or more, up to some time in the given stretch,
+ * while others waited. Its `sql` is NULL if nobody did. */
+Process departed_lock_holder(const Scene *scene, double from, double to);
+/* "connection 12 (app@web1)", or "a connection that has since left" if even its id is gone. */
+Phrase phrase_departed(const Scene *scene, const Process *process);
 
 /* The `long_transactions` section, or NULL if there are none. */
 Table *long_transactions_table(const Scene *scene);

@@ -49,20 +49,30 @@ Connection *scene_transaction(const Scene *scene, uint64_t trx_id) {
     return NULL;
 }
 
+static bool is_cached(const Table *transactions) {
+    return text_equal(transactions->name, "transactions");
+}
+
 /* A transaction can outlive its connection: while it rolls back, or as prepared XA. */
+static bool is_orphan(const Scene *scene, const Table *transactions, size_t row) {
+    uint64_t id = table_id(transactions, row, "id");
+    if (find(scene, id, table_id(transactions, row, "trx_id")))
+        return false;
+    if (!id)
+        return table_number(transactions, row, "rows_locked") > 0 ||
+               table_number(transactions, row, "rows_modified") > 0;
+    return !is_cached(transactions) || text_equal(table_get(transactions, row, "state"), "ROLLING BACK");
+}
+
 static void add_orphans(Scene *scene, const Table *transactions) {
-    Scene known = *scene;
-    known.connections = NULL;
-    known.count = 0;
-    for (size_t row = 0; row < table_rows(transactions); row++) {
-        uint64_t id = table_id(transactions, row, "id"), trx_id = table_id(transactions, row, "trx_id");
-        if (!find(scene, id, trx_id) && (id || table_number(transactions, row, "rows_locked") > 0 ||
-                                         table_number(transactions, row, "rows_modified") > 0))
-            add_connection(&known, (Process){.id = id, .seconds = NAN}, trx_id);
-    }
-    for (size_t i = 0; i < known.count; i++)
-        *ARRAY_ADD(scene->connections, scene->count) = known.connections[i];
-    free(known.connections);
+    Scene orphans = {.snapshot = scene->snapshot};
+    for (size_t row = 0; row < table_rows(transactions); row++)
+        if (is_orphan(scene, transactions, row))
+            add_connection(&orphans, (Process){.id = table_id(transactions, row, "id"), .seconds = NAN},
+                           table_id(transactions, row, "trx_id"));
+    for (size_t i = 0; i < orphans.count; i++)
+        *ARRAY_ADD(scene->connections, scene->count) = orphans.connections[i];
+    scene_free(&orphans);
     array_sort(scene->connections, scene->count, sizeof(Connection), by_id);
 }
 
@@ -70,7 +80,9 @@ static void add_orphans(Scene *scene, const Table *transactions) {
 static void take_transaction(Connection *connection, const Table *table, size_t row) {
     const char *state = table_get(table, row, "state");
     connection->in_transaction = true;
-    connection->waits_for_row |= text_equal(state, "LOCK WAIT");
+    /* INNODB_TRX is a cache, so a wait that the process list or the status text contradicts is over. */
+    if (!is_cached(table) || (!connection->in_innodb_status && !process_is_idle(&connection->process)))
+        connection->waits_for_row = text_equal(state, "LOCK WAIT");
     connection->rolling_back |= text_equal(state, "ROLLING BACK");
     connection->prepared |= text_equal(state, "PREPARED");
     connection->trx_id = table_id(table, row, "trx_id");
@@ -81,9 +93,8 @@ static void take_transaction(Connection *connection, const Table *table, size_t 
 }
 
 static void take_details(Connection *connection, const Table *table, size_t row) {
-    if (text_equal(table->name, "transactions")) {
-        bool holds_between_statements = text_among(table_get(table, row, "isolation"), "REPEATABLE READ|SERIALIZABLE");
-        connection->keeps_view = holds_between_statements;
+    if (is_cached(table)) {
+        connection->keeps_view = text_among(table_get(table, row, "isolation"), "REPEATABLE READ|SERIALIZABLE");
         connection->prepared |= !connection->process.id && !connection->rolling_back;
         return;
     }

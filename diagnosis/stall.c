@@ -56,9 +56,11 @@ static void name_cause(const Scene *scene, Finding *finding, const Stall *stall,
     Process stopper = find_stopper(scene->activity, "id", "info", stall);
     if (!stopper.sql)
         stopper = find_stopper(scene_table(scene, "statements"), "connection_id", "sql", stall);
+    if (!stopper.sql)
+        stopper = departed_lock_holder(scene, stall->start, stall->end + 2);
     if (stopper.sql) {
         finding_blame(finding, &stopper);
-        finding_say(finding, " The likely cause is connection %s.", phrase_who(&stopper).text);
+        finding_say(finding, " The likely cause is %s.", phrase_departed(scene, &stopper).text);
         finding_set_sql(finding, "it ran", stopper.sql);
         return;
     }

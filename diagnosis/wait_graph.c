@@ -23,8 +23,9 @@ void wait_graph_add_row_locks(WaitGraph *graph) {
         Connection *blocker = table_id(waits, row, "blocking_id")
                                   ? scene_connection(scene, table_id(waits, row, "blocking_id"))
                                   : scene_transaction(scene, table_id(waits, row, "blocking_trx_id"));
-        Edge *edge = wait_graph_add(graph, scene_connection(scene, table_id(waits, row, "waiting_id")), blocker,
-                                    HOLDS_ROW, text_equal(table_get(waits, row, "confidence"), "likely"));
+        Connection *waiter = scene_connection(scene, table_id(waits, row, "waiting_id"));
+        Edge *edge = wait_graph_add(graph, waiter && waiter->waits_for_row ? waiter : NULL, blocker, HOLDS_ROW,
+                                    text_equal(table_get(waits, row, "confidence"), "likely"));
         if (edge) {
             edge->table = table_get(waits, row, "object");
             edge->key = table_get(waits, row, "lock_key");

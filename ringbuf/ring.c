@@ -153,7 +153,7 @@ bool ring_prune(Ring *ring, const RetentionPolicy *policy, Error *error) {
     return true;
 }
 
-static bool publish(int folder, RingName *name, const Buffer *content) {
+bool ring_publish(int folder, RingName *name, const Buffer *content) {
     Label staged;
     if (!atomic_stage(folder, content, &staged))
         return false;
@@ -187,7 +187,7 @@ bool ring_write(Ring *ring, RingName name, const Buffer *content, const Retentio
                              ring->directory);
     }
     int folder = atomic_open_folder(ring->folder, ring_name_folder(&name).text);
-    bool ok = folder >= 0 && publish(folder, &name, content);
+    bool ok = folder >= 0 && ring_publish(folder, &name, content);
     file_close(folder);
     if (!ok)
         return error_set(error, "cannot write in %s: %s", ring->directory, strerror(errno));

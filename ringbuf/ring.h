@@ -27,3 +27,5 @@ bool ring_prune(Ring *ring, const RetentionPolicy *policy, Error *error);
 /* Makes room, writes the file and puts its path in `path`. */
 bool ring_write(Ring *ring, RingName name, const Buffer *content, const RetentionPolicy *policy, Buffer *path,
                 Error *error);
+/* Writes a file of this name into any open folder, raising its copy number as needed. False with errno set. */
+bool ring_publish(int folder, RingName *name, const Buffer *content);

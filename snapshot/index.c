@@ -54,8 +54,7 @@ void index_free(Index *index) {
     *index = (Index){0};
 }
 
-void table_keep_largest(Table *table, const char *column, size_t limit) {
-    Index order = index_largest_first(table, column);
+static void reorder(Table *table, Index order, size_t limit) {
     Cell *cells = table->cells;
     table->cells = NULL;
     table->row_count = 0;
@@ -66,4 +65,22 @@ void table_keep_largest(Table *table, const char *column, size_t limit) {
     }
     free(cells);
     index_free(&order);
+}
+
+void table_keep_largest(Table *table, const char *column, size_t limit) {
+    reorder(table, index_largest_first(table, column), limit);
+}
+
+void table_sort_by_time(Table *table, const char *column) {
+    Index order = {.entries = xcalloc(table->row_count, sizeof(IndexEntry)), .count = table->row_count};
+    for (size_t row = 0; row < order.count; row++) {
+        /* The digits of a timestamp, after its century, make a number that sorts as it does. */
+        const char *text = table_get(table, row, column);
+        order.entries[row].row = row;
+        for (const char *c = text && strlen(text) > 2 ? text + 2 : ""; *c; c++)
+            if (*c >= '0' && *c <= '9')
+                order.entries[row].key = order.entries[row].key * 10 + (uint64_t)(*c - '0');
+    }
+    array_sort(order.entries, order.count, sizeof(IndexEntry), by_key);
+    reorder(table, order, SIZE_MAX);
 }

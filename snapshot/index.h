@@ -25,3 +25,5 @@ void index_free(Index *index);
 
 /* Reorders the table, largest first, and keeps at most `limit` rows. */
 void table_keep_largest(Table *table, const char *column, size_t limit);
+/* Reorders the table by a column of timestamps. */
+void table_sort_by_time(Table *table, const char *column);

@@ -39,6 +39,14 @@ void snapshot_promote(Snapshot *snapshot, const char *name) {
     snapshot->tables[0] = table;
 }
 
+void snapshot_remove(Snapshot *snapshot, const char *name) {
+    size_t at = position_of(snapshot, name);
+    if (at == snapshot->count)
+        return;
+    table_free(snapshot->tables[at]);
+    memmove(snapshot->tables + at, snapshot->tables + at + 1, (--snapshot->count - at) * sizeof(Table *));
+}
+
 Table *snapshot_find(const Snapshot *snapshot, const char *name) {
     size_t at = position_of(snapshot, name);
     return at < snapshot->count ? snapshot->tables[at] : NULL;

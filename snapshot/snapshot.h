@@ -16,6 +16,7 @@ Table *snapshot_add(Snapshot *snapshot, Table *table);
 void snapshot_offer(Snapshot *snapshot, Table *table);
 /* Moves the named section, if it is there, to the front. */
 void snapshot_promote(Snapshot *snapshot, const char *name);
+void snapshot_remove(Snapshot *snapshot, const char *name);
 Table *snapshot_find(const Snapshot *snapshot, const char *name);
 /* A value of the `meta` section, or NULL. */
 const char *snapshot_meta(const Snapshot *snapshot, const char *name);

@@ -132,6 +132,11 @@ void table_set_cell(Table *table, size_t row, size_t column, const char *bytes, 
     table->cells[row * table->column_count + column] = bytes ? (Cell){store(table, bytes, length), length} : (Cell){0};
 }
 
+void table_share_cell(Table *table, size_t row, size_t column, Cell cell) {
+    assert(row < table->row_count && column < table->column_count);
+    table->cells[row * table->column_count + column] = cell;
+}
+
 void table_set(Table *table, size_t row, const char *column, const char *text) {
     table_set_cut(table, row, column, text, SIZE_MAX);
 }

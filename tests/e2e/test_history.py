@@ -75,7 +75,9 @@ def test_streaks_count_probes_and_backtest_agrees_with_the_daemon(server, new_re
     replay = recorder.command("backtest")
     assert [line.split("\t")[:2] for line in replay.stdout.splitlines()] == [[above[-1]["ts"], "running_threads"]]
     assert recorder.command("backtest", "--set", "triggers.runningThreadsThreshold=20").stdout == ""
-    eager = recorder.command("backtest", "--set", "triggers.probeThreshold=1", "--set", "triggers.probingIntervalSeconds=1")
+    eager = recorder.command(
+        "backtest", "--set", "triggers.probeThreshold=1", "--set", "triggers.probingIntervalSeconds=1"
+    )
     assert eager.stdout.split("\t")[0] == above[0]["ts"]
 
 
@@ -95,7 +97,9 @@ def history_rows(start, threads):
 
 def backtest(*arguments, **options):
     settings = ["triggers.probingIntervalSeconds=1", "triggers.probeThreshold=3", "triggers.runningThreadsThreshold=10"]
-    return myflight("backtest", "-c", ROOT / "etc" / "myflight.yaml", *(f"--set={one}" for one in settings), *arguments, **options)
+    return myflight(
+        "backtest", "-c", ROOT / "etc" / "myflight.yaml", *(f"--set={one}" for one in settings), *arguments, **options
+    )
 
 
 def test_backtest_counts_a_sample_once_and_honours_the_range(tmp_path):

@@ -34,7 +34,9 @@ def each(clients, outcome):
 
 def applier_transaction(replica):
     ids = [str(id) for id, row in replica.processes().items() if row["User"] == "system user"]
-    return replica.run(f"SELECT trx_id FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id IN ({','.join(ids)})")
+    return replica.run(
+        f"SELECT trx_id FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id IN ({','.join(ids)})"
+    )
 
 
 def test_side_by_side_in_each_mode_with_mismatched_time_zones(new_server, new_recorder):
@@ -53,7 +55,9 @@ def test_side_by_side_in_each_mode_with_mismatched_time_zones(new_server, new_re
     writer = server.connect("app", "BEGIN", "UPDATE audit SET v = 1 WHERE id = 1")
     locker = server.connect("app", "BEGIN", "SELECT * FROM audit WHERE id = 2 FOR UPDATE")
     excluded = server.connect("batch", "BEGIN", "UPDATE accounts SET v = 1 WHERE id = 1")
-    prepared = server.connect("app", "XA START 'x'", "UPDATE audit SET v = 1 WHERE id = 3", "XA END 'x'", "XA PREPARE 'x'")
+    prepared = server.connect(
+        "app", "XA START 'x'", "UPDATE audit SET v = 1 WHERE id = 3", "XA END 'x'", "XA PREPARE 'x'"
+    )
     source.run("UPDATE shop.accounts SET v = 2 WHERE id = 1")
     server.wait_for_row_waiters(1)
     others = [server.connect("batch", *READ) for _ in range(8)]

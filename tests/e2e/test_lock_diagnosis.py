@@ -1,5 +1,7 @@
 """The hard cases of naming a lock's holder."""
 
+import threading
+
 import pytest
 from harness import stage
 from harness.waiting import wait_for
@@ -150,3 +152,24 @@ def test_without_instruments_a_row_lock_is_still_certain(new_server, new_recorde
     verdict = verdict_of(new_recorder(server), "row_lock", holder)
     assert (verdict["confidence"], verdict["sql"]) == ("certain", None)
     assert "performance_schema=ON" in verdict["hint"]
+
+
+def test_a_frozen_list_of_transactions_neither_blames_nor_hides(server, new_recorder):
+    stage.bystanders(server)
+    released = stage.row_lock_holder(server)
+    waiters = stage.row_waiters(server, 3)
+    wait_until_aged(server, waiters[-1])
+    stop_polling = threading.Event()
+    poll = "SELECT COUNT(*) FROM information_schema.INNODB_TRX WHERE trx_state = 'LOCK WAIT'"
+    assert server.value(poll) == 3
+    server.connect("root").repeat(poll, stop_polling, 0.001)
+    released.run("ROLLBACK")
+    for waiter in waiters:
+        waiter.thread.join(30)
+    recorder = new_recorder(server)
+    assert recorder.snapshot()["findings"].where(kind="row_lock") == []
+
+    holder = stage.row_lock_holder(server)
+    wait_until_aged(server, stage.row_waiters(server, 2)[-1])
+    assert verdict_of(recorder, "row_lock", holder)["victims"] == "2"
+    stop_polling.set()

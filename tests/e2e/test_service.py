@@ -49,7 +49,9 @@ def test_temp_files_with_the_units_user_and_capabilities(new_server, with_capabi
     server = new_server("--log-bin=binlog", "--binlog-format=ROW")
     server.run("CREATE TABLE shop.blobs (b LONGBLOB)")
     nobody = pwd.getpwnam("nobody")
-    granted = "".join(f",+{name[4:].lower()}" for name in unit_setting("AmbientCapabilities").split() * with_capabilities)
+    granted = "".join(
+        f",+{name[4:].lower()}" for name in unit_setting("AmbientCapabilities").split() * with_capabilities
+    )
     become = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups", "--no-new-privs"]
     become += [f"--{kind}=-all{granted}" for kind in ("inh-caps", "ambient-caps", "bounding-set")]
     with tempfile.TemporaryDirectory() as folder:
@@ -89,7 +91,9 @@ def test_it_tells_the_service_manager_each_step(server, new_recorder):
         assert next_step() == b"STOPPING=1"
 
 
-@pytest.mark.skipif(Path("/run/systemd/journal/socket").exists(), reason="the entries would go to this machine's journal")
+@pytest.mark.skipif(
+    Path("/run/systemd/journal/socket").exists(), reason="the entries would go to this machine's journal"
+)
 def test_messages_for_the_journal_carry_priorities(new_recorder):
     recorder = new_recorder(None)
     recorder.log_file.touch()

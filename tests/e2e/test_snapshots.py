@@ -51,7 +51,9 @@ def test_the_process_is_found_over_tcp_too(server, new_recorder):
 
 @pytest.mark.flavors("mariadb", "mysql-8.4")
 def test_sql_is_kept_whole_and_cannot_forge_the_format(server, new_recorder):
-    payload = "\n##end\n# 1. forged\t\x1b[2J \u202e \\N \n--Thread 1 has waited at x line 1 for 999 seconds " + "é" * 9000
+    payload = (
+        "\n##end\n# 1. forged\t\x1b[2J \u202e \\N \n--Thread 1 has waited at x line 1 for 999 seconds " + "é" * 9000
+    )
     statement = f"SELECT SLEEP(600) FROM accounts WHERE id = 1 /* {payload} */"
     client = server.connect().start(statement)
     server.wait_for_state("User sleep")
@@ -82,7 +84,9 @@ def test_passwords_never_reach_the_disk_or_the_log(new_server, new_recorder):
 @pytest.mark.flavors("mariadb", "mysql-8.4")
 def test_literals_are_removed_everywhere_on_request(server, new_recorder):
     recorder = new_recorder(server, ring={"redact": "literals"}, triggers={"transactionLockWaitThresholdCount": 10})
-    holder = server.connect("batch", "BEGIN", "INSERT /* import */ accounts VALUES (424242, LENGTH('jane@example.org'))")
+    holder = server.connect(
+        "batch", "BEGIN", "INSERT /* import */ accounts VALUES (424242, LENGTH('jane@example.org'))"
+    )
     stage.row_waiters(server, 11, row=424242)
     incident = recorder.start().incident("lock_waits")
     assert incident.verdict["connection_id"] == str(holder.id)

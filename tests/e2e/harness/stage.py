@@ -102,7 +102,9 @@ def replicated_pair(new_server, *replica_options, **replica_settings):
 
 
 def wait_until_replicated(source, replica):
-    position = source.run("SHOW BINARY LOG STATUS" if source.flavor in ("mysql-8.4", "mysql-9") else "SHOW MASTER STATUS")
+    position = source.run(
+        "SHOW BINARY LOG STATUS" if source.flavor in ("mysql-8.4", "mysql-9") else "SHOW MASTER STATUS"
+    )
 
     def caught_up():
         status = replica_status(replica)
