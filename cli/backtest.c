@@ -3,29 +3,20 @@
 #include "base/label.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "report/scan.h"
 #include "snapshot/format.h"
 
-/* A damaged file is named, and what came before the damage still counts. */
-static bool add_files(Backtest *backtest, const Source *source, TimeRange range) {
-    bool all_whole = true;
-    for (const SourceFile *file = source->files; file < source->files + source->count; file++) {
-        if (!source_may_cover(file, range) || (file->named && file->name.kind == KIND_STATEMENTS))
-            continue;
-        Snapshot snapshot = {0};
-        Error error;
-        if (!format_read_path(file->path, (ReadOptions){.sections = "meta|history"}, &snapshot, &error)) {
-            log_error("%s: %s", file->path, error.text);
-            all_whole = false;
-        }
-        backtest_add(backtest, &snapshot);
-        snapshot_free(&snapshot);
-    }
-    return all_whole;
+static void take_history(void *backtest, Table *history, Origin origin) {
+    Table *meta = table_new("meta", "name value");
+    TABLE_ADD(meta, "server", origin.server);
+    backtest_add(backtest, &(Snapshot){.tables = (Table *[]){meta, history}, .count = 2});
+    table_free(meta);
 }
 
 static int replay(const Config *config, const Source *source, TimeRange range) {
     Backtest *backtest = backtest_new(&config->triggers, range);
-    bool all_whole = add_files(backtest, source, range);
+    bool all_whole =
+        scan_source(source, &(Scan){.sections = "history", .range = range, .take = take_history, .context = backtest});
     BacktestResult result = backtest_finish(backtest);
     Buffer lines = {0};
     for (size_t row = 0; row < result.firings->row_count; row++) {

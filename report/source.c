@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 enum { DEPTH_MAX = 6, LONGEST_LEAD_UP = 86400, LONGEST_SEGMENT = 3600 };
@@ -14,10 +15,26 @@ bool time_range_has(TimeRange range, double time) {
     return time >= range.from && time <= range.to;
 }
 
+/* Only a regular file is looked into: a pipe can be read just once. */
+static SourceFormat format_of(const char *path) {
+    static const char SQLITE_MAGIC[] = "SQLite format 3";
+    struct stat found;
+    if (text_ends(path, ".parquet"))
+        return FORMAT_PARQUET;
+    if (text_ends(path, ".gz") || stat(path, &found) != 0 || !S_ISREG(found.st_mode))
+        return FORMAT_RECORDING;
+    Buffer start = {0};
+    file_read(path, sizeof SQLITE_MAGIC, &start);
+    bool is_sqlite = text_equal(buffer_text(&start), SQLITE_MAGIC);
+    buffer_free(&start);
+    return is_sqlite ? FORMAT_SQLITE : FORMAT_RECORDING;
+}
+
 static void add_file(Source *source, const char *path) {
     SourceFile *file = ARRAY_ADD(source->files, source->count);
     const char *slash = strrchr(path, '/');
     file->path = xstrdup(path);
+    file->format = format_of(path);
     file->named = ring_name_parse(slash ? slash + 1 : path, &file->name);
     if (!file->named)
         file->name = (RingName){0};
@@ -40,7 +57,7 @@ static bool add_folder(Source *source, const char *path, unsigned depth, Error *
         char *child = xformat("%s%s%s", path, text_ends(path, "/") ? "" : "/", entry->d_name);
         if (is_folder(entry, child))
             ok = depth == DEPTH_MAX || add_folder(source, child, depth + 1, error);
-        else if (text_ends(child, ".gz") &&
+        else if ((text_ends(child, ".gz") || text_ends(child, ".parquet")) &&
                  (entry->d_type == DT_REG || entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK))
             add_file(source, child);
         free(child);

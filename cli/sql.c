@@ -1,0 +1,85 @@
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/render.h"
+#include "report/question.h"
+
+enum { BLOCK = 1 << 16 };
+
+static int print_aligned(sqlite3_stmt *statement) {
+    Table *table = query_blank_table(statement);
+    while (query_next(statement))
+        query_add_row(statement, table);
+    Buffer text = {0};
+    render_table(table, &text);
+    table_free(table);
+    return command_print(&text);
+}
+
+/* In blocks, so that a result of any size needs little memory. */
+static int print_separated(sqlite3_stmt *statement) {
+    int columns = sqlite3_column_count(statement);
+    Buffer text = {0};
+    for (int i = 0; i < columns; i++) {
+        escape_add(&text, sqlite3_column_name(statement, i));
+        buffer_add_char(&text, i + 1 < columns ? '\t' : '\n');
+    }
+    while (query_next(statement)) {
+        for (int i = 0; i < columns; i++) {
+            Cell cell = query_cell(statement, i);
+            if (cell.text)
+                escape_append(&text, cell.text, cell.length);
+            else
+                buffer_add(&text, "\\N");
+            buffer_add_char(&text, i + 1 < columns ? '\t' : '\n');
+        }
+        if (text.length >= BLOCK && command_print(&text) != EXIT_OK)
+            return EXIT_FAILED;
+    }
+    return command_print(&text);
+}
+
+static int answer(Store *store, const Source *source, const char *sql) {
+    Question question;
+    QuestionOutcome outcome = question_prepare(&question, store, source, sql);
+    int status = outcome == QUESTION_BAD ? EXIT_USAGE : EXIT_FAILED;
+    if (outcome != QUESTION_READY)
+        log_error("%s", question.error.text);
+    else
+        status = isatty(STDOUT_FILENO) ? print_aligned(question.statement) : print_separated(question.statement);
+    if (sqlite3_finalize(question.statement) != SQLITE_OK) {
+        log_error("the query failed: %s", sqlite3_errmsg(store->db));
+        status = EXIT_FAILED;
+    }
+    return status == EXIT_OK && !question.whole ? EXIT_FAILED : status;
+}
+
+static int run(Arguments *arguments) {
+    Config *config = command_load_config(arguments);
+    if (!config)
+        return EXIT_USAGE;
+    Source source;
+    TimeRange range;
+    int status = command_open_source(arguments, 1, config, &source, &range);
+    if (status == EXIT_OK) {
+        Store store;
+        store_open(&store, "", range);
+        status = answer(&store, &source, arguments->operands.items[0]);
+        store_close(&store);
+    }
+    source_free(&source);
+    config_release(config);
+    return status;
+}
+
+const Command COMMAND_SQL = {
+    .name = "sql",
+    .operands = "QUERY [SOURCE]...",
+    .summary = "Query recordings with SQLite's SQL; each section is a table",
+    .reads_source = true,
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,191 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/label.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "report/columns.h"
+#include "report/duckdb.h"
+#include "report/parquet.h"
+#include "report/progress.h"
+#include "report/query.h"
+
+enum { ORIGIN_COLUMNS = 2 };
+
+/* Reads one CSV field and returns what ended it. DuckDB quotes every value, so nothing at all is NULL. */
+static int read_field(FILE *input, Buffer *text, bool *is_null) {
+    int c = getc_unlocked(input);
+    buffer_set_length(text, 0);
+    *is_null = c == ',' || c == '\n';
+    for (bool quoted = false; c != EOF && (quoted || (c != ',' && c != '\n'));) {
+        int next = getc_unlocked(input);
+        if (c != '"') {
+            buffer_add_char(text, (char)c);
+        } else if (quoted && next == '"') {
+            buffer_add_char(text, '"');
+            next = getc_unlocked(input);
+        } else {
+            quoted = !quoted;
+        }
+        c = next;
+    }
+    return c;
+}
+
+/* Parquet's times all have microseconds, and recordings have them only for statements. */
+static void restore_time(Buffer *text, bool keep_microseconds) {
+    if (keep_microseconds || !text_ends(buffer_text(text), "000Z"))
+        return;
+    buffer_set_length(text, text->length - strlen("000Z"));
+    buffer_add_char(text, 'Z');
+}
+
+static bool read_header(FILE *input, Table *blank, Buffer *text) {
+    bool is_null = false;
+    int end = ',';
+    for (size_t i = 0; end == ','; i++) {
+        end = read_field(input, text, &is_null);
+        if (i >= ORIGIN_COLUMNS)
+            table_add_column(blank, buffer_text(text), text->length);
+    }
+    return end == '\n';
+}
+
+static void read_cells(FILE *input, Table *table, const ColumnType *types, Buffer *text) {
+    bool microseconds = text_among(table->name, "statements|losses"), is_null = false;
+    for (size_t i = 0; i < table->column_count; i++) {
+        read_field(input, text, &is_null);
+        if (types[i] == COLUMN_TIME)
+            restore_time(text, microseconds);
+        if (!is_null)
+            table_set_cell(table, table->row_count - 1, i, buffer_text(text), text->length);
+    }
+}
+
+static void read_rows(FILE *input, const char *section, const Scan *scan) {
+    Regrouper regrouper = {.scan = scan, .blank = table_new(section, "")};
+    Buffer text = {0}, server = {0};
+    bool is_null = false, more = read_header(input, regrouper.blank, &text);
+    ColumnType *types = xcalloc(regrouper.blank->column_count + 1, sizeof *types);
+    for (size_t i = 0; i < regrouper.blank->column_count; i++)
+        types[i] = column_type(section, regrouper.blank->columns[i]);
+    while (more && read_field(input, &server, &is_null) == ',' && read_field(input, &text, &is_null) == ',') {
+        restore_time(&text, false);
+        Origin origin = {buffer_text(&server), is_null ? NULL : buffer_text(&text)};
+        read_cells(input, regrouper_add_row(&regrouper, origin), types, &text);
+    }
+    regrouper_finish(&regrouper);
+    free(types);
+    buffer_free(&text);
+    buffer_free(&server);
+}
+
+/* Absolute, and with DuckDB's wildcards made literal. */
+static void add_path(sqlite3_str *script, const char *path) {
+    char *real = realpath(path, NULL);
+    sqlite3_str_appendall(script, "'");
+    for (const char *at = text_or(real, path); *at; at++)
+        sqlite3_str_appendf(script, strchr("*?[", *at) ? "[%c]" : *at == '\'' ? "'%c" : "%c", *at);
+    sqlite3_str_appendall(script, "', ");
+    free(real);
+}
+
+static bool read_files(const TextList *paths, const char *section, const Scan *scan, Error *error) {
+    sqlite3_str *script = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(script, "COPY (SELECT server, snapshot_ts, "
+                                  "* EXCLUDE (server, snapshot_ts, section, date, row_order) FROM read_parquet([");
+    for (size_t i = 0; i < paths->count; i++)
+        add_path(script, paths->items[i]);
+    sqlite3_str_appendall(script, "], hive_partitioning = true, hive_types_autocast = false, union_by_name = true) "
+                                  "ORDER BY snapshot_ts, server, row_order) "
+                                  "TO '/dev/stdout' (FORMAT csv, HEADER, "
+                                  "FORCE_QUOTE *, TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%S.%fZ');\n");
+    DuckDb duckdb = {0};
+    bool ok = duckdb_start(&duckdb, sqlite3_str_value(script), error);
+    sqlite3_free(sqlite3_str_finish(script));
+    if (ok)
+        read_rows(duckdb.output, section, scan);
+    return ok && duckdb_finish(&duckdb, error);
+}
+
+/* One run of DuckDB is much the fastest. Only if that fails are the files tried singly, to find the damaged ones. */
+static bool read_section(const TextList *paths, const char *section, const Scan *scan) {
+    Error error;
+    if (paths->count > 1 && read_files(paths, section, scan, &error))
+        return true;
+    bool all_whole = true;
+    for (size_t i = 0; i < paths->count; i++) {
+        if (read_files(&(TextList){paths->items + i, 1}, section, scan, &error))
+            continue;
+        log_error("%s: cannot be read: %s", paths->items[i], error.text);
+        all_whole = false;
+    }
+    return all_whole;
+}
+
+/* Two exports may overlap, and a snapshot must not get the rows of both: so a batch has the files of one export. */
+typedef struct {
+    Label section, span;
+    TextList paths;
+} Batch;
+
+static void add_to_batch(Batch **batches, size_t *count, Label section, char *path) {
+    Label span = label_format("%s", basename(path));
+    Batch *batch = NULL;
+    for (size_t i = 0; i < *count && !batch; i++)
+        if (text_equal((*batches)[i].section.text, section.text) && text_equal((*batches)[i].span.text, span.text))
+            batch = &(*batches)[i];
+    if (!batch) {
+        batch = ARRAY_ADD(*batches, *count);
+        *batch = (Batch){.section = section, .span = span};
+    }
+    *ARRAY_ADD(batch->paths.items, batch->paths.count) = path;
+}
+
+static Label section_of(const char *path) {
+    char *real = realpath(path, NULL);
+    const char *name = "";
+    for (const char *at = text_after(real, "/section="); at; at = text_after(at, "/section="))
+        name = at;
+    Label section = label_format("%.*s", (int)strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_"), name);
+    free(real);
+    return section;
+}
+
+static bool read_batches(const Batch *batches, size_t count, const Scan *scan) {
+    Error error;
+    if (count && !duckdb_check(&error)) {
+        log_error("%s", error.text);
+        return false;
+    }
+    bool all_whole = true;
+    Progress progress = progress_start("reading Parquet");
+    for (size_t i = 0; i < count; i++) {
+        progress_show(&progress, i, count);
+        all_whole &= read_section(&batches[i].paths, batches[i].section.text, scan);
+    }
+    progress_clear(&progress);
+    return all_whole;
+}
+
+bool parquet_scan(const Source *source, const Scan *scan) {
+    Batch *batches = NULL;
+    size_t count = 0;
+    bool all_whole = true;
+    for (size_t i = 0; i < source->count; i++) {
+        const SourceFile *file = &source->files[i];
+        if (file->format != FORMAT_PARQUET)
+            continue;
+        Label section = section_of(file->path);
+        if (!*section.text)
+            log_error("%s: not part of a myflight export: it is in no section=NAME folder", file->path);
+        else if (scan_wants(scan, section.text))
+            add_to_batch(&batches, &count, section, file->path);
+        all_whole &= *section.text != '\0';
+    }
+    all_whole &= read_batches(batches, count, scan);
+    for (size_t i = 0; i < count; i++)
+        free(batches[i].paths.items);
+    free(batches);
+    return all_whole;
+}

@@ -1,0 +1,9 @@
+/* Users' text for formats that demand valid UTF-8. Bytes that are not, and control characters other than tabs and
+ * line ends, become \xHH as in the recordings. */
+#pragma once
+
+#include "base/buffer.h"
+#include "snapshot/table.h"
+
+/* In double quotes; NULL is nothing at all. */
+void quote_csv(Buffer *out, Cell cell);

@@ -1,0 +1,73 @@
+"""Questions over recordings."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+
+from harness.questions import AWKWARD_SQL, BIG_ID, ask, at, overlapping_ring, samples, snapshot
+from harness.recorder import BINARY, myflight
+
+
+@pytest.fixture
+def ring(tmp_path):
+    return overlapping_ring(tmp_path / "ring")
+
+
+def test_a_row_in_several_files_counts_once_for_each_server(ring, tmp_path):
+    query = "SELECT sum(statements), (SELECT count(*) FROM activity), (SELECT count(*) FROM statements) FROM history"
+    assert ask(query, ring) == [["45", "1", "3"]]
+    assert ask(query, ring, overlapping_ring(tmp_path / "other", "db2")) == [["90", "2", "6"]]
+
+
+def test_numbers_are_numbers_and_text_is_text(ring):
+    assert ask("SELECT max(time), min(time) FROM processlist", ring) == [["10", "9"]]
+    assert ask("SELECT id FROM processlist WHERE time = 10", ring) == [[str(2**64 - 1)]]
+    query = "SELECT thread_id + 2, typeof(user), digest, db, sql, server, snapshot_ts FROM statements WHERE event_id=2"
+    assert ask(query, ring) == [[str(BIG_ID + 2), "text", "0012e3", None, AWKWARD_SQL, "db1:3306", at(10)]]
+
+
+def test_the_range_goes_by_each_rows_own_time(ring):
+    span = ("--from", at(3), "--to", at(7))
+    assert ask("SELECT min(ts), max(ts) FROM history", ring, *span) == [[at(3), at(7)]]
+    assert ask("SELECT id FROM processlist", ring, *span) == [["7"]]
+
+
+def test_unknown_sections_and_missing_columns(tmp_path):
+    snapshot(tmp_path, 1, future=[{"a": 1, "order": "007"}], history=samples(1, 1))
+    snapshot(tmp_path, 2, future=[{"a": 2.5, "server": "x"}])
+    assert ask('SELECT a * 2, "order", server_ FROM Future', tmp_path) == [["2", "007", None], ["5", None, "x"]]
+    assert ask("SELECT cpu_percent FROM history JOIN future WHERE a = 1", tmp_path) == [[None]]
+    assert ask("SELECT DISTINCT name FROM sections ORDER BY 1", tmp_path) == [["future"], ["history"], ["meta"]]
+    result = myflight("sql", "SELECT * FROM futur", tmp_path)
+    assert result.returncode == 1 and "no section futur" in result.stderr
+
+
+def test_only_the_named_sections_are_loaded(ring):
+    query = "SELECT DISTINCT name FROM sqlite_master, history WHERE type = 'table' AND statements > 0"
+    assert ask(query, ring) == [["history"]]
+
+
+def test_a_damaged_file_is_named_and_the_rest_is_used(ring):
+    (ring / "broken.gz").write_bytes(next(ring.glob("*routine*")).read_bytes()[:40])
+    result = myflight("sql", "SELECT count(*) AS n FROM history", ring)
+    assert (result.returncode, result.stdout) == (1, "n\n9\n") and "broken.gz" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "query", ["DELETE FROM history", "ATTACH 'made' AS x", "VACUUM INTO 'made'", "SELECT 1; SELECT 2", "SELEC 1", ""]
+)
+def test_a_query_is_one_statement_that_only_reads(ring, query):
+    result = myflight("sql", query, ring, cwd=ring)
+    assert (result.returncode, result.stdout) == (2, "") and result.stderr
+    assert not (ring / "made").exists()
+
+
+def test_a_terminal_gets_aligned_and_escaped_columns(ring):
+    ours, theirs = pty.openpty()
+    query = "SELECT char(27, 233) AS text, threads_running AS n FROM history WHERE statements = 1 UNION SELECT 'b', 100"
+    subprocess.run([BINARY, "sql", query, ring], stdout=theirs, check=True)
+    assert os.read(ours, 1000).decode().splitlines() == ["text     n", "\\x1Bé   10", "b      100"]
+    os.close(ours)
+    os.close(theirs)
