@@ -94,8 +94,9 @@ docs: all
 
 bench:
 	@scripts/install-packages build demo test bench
+	@scripts/install-mysql $(TEST_CACHE)
 	@$(SUBMAKE) all
-	$(PYTEST) bench --flavors=mariadb -n0 -s
+	$(PYTEST) bench --flavors=mariadb,mysql-8.4 -n0 -s
 
 install: all
 	install -D -m 755 $(BUILD)/myflight "$(DESTDIR)$(PREFIX)/bin/myflight"

@@ -9,6 +9,7 @@
 #include "collectors/instruments.h"
 #include "collectors/sampler.h"
 #include "collectors/sections.h"
+#include "collectors/stream.h"
 
 static void add_grants(Checklist *list, const Grant *grants, size_t count, const char *account) {
     for (size_t i = 0; i < count; i++) {
@@ -101,14 +102,13 @@ static void advise_blindly(Checklist *list, const Config *config, const ServerFa
     advise_defaults(list, config, facts);
 }
 
-/* MySQL 8 and later start with all that the recorder reads turned on. */
+/* Naming what a server already has does no harm, so one that hides its version gets it all. */
 static void advise_by_family(Checklist *list, const Config *config, ServerFamily family) {
     if (family == FAMILY_UNKNOWN)
         checklist_add(list, MARK_NOTE, "login", "the server hides its version from this host: check again afterwards");
-    if (family == FAMILY_MARIADB)
+    if (family == FAMILY_MARIADB || family == FAMILY_UNKNOWN)
         advise_performance_schema(list);
-    if (family == FAMILY_MARIADB || family == FAMILY_MYSQL_5)
-        advise_defaults(list, config, &(ServerFacts){0});
+    advise_defaults(list, config, &(ServerFacts){0});
 }
 
 /* MySQL makes an unknown user try a plugin picked at random, which may be one that it has not loaded. */
@@ -145,6 +145,9 @@ static void check_instruments(Checklist *list, const Config *config, Db *db) {
         advise_blindly(list, config, db_facts(db));
     else if (!off || config->mysql.enable_instruments)
         checklist_add(list, MARK_OK, "instruments", off ? "some are off, and the daemon will turn them on" : "all on");
+    Error small_ring;
+    if (config->statements.mode != STATEMENTS_OFF && stream_check(db, &small_ring) && small_ring.text[0])
+        checklist_add(list, MARK_NOTE, "instruments", "%s", small_ring.text);
     table_free(section);
 }
 

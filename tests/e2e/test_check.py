@@ -47,7 +47,7 @@ def obey(server, recorder, restart=True):
 def assert_clean(recorder):
     result = recorder.command("check")
     assert result.returncode == 0 and result.stdout.endswith("\nReady to record.\n"), result.stdout
-    assert "Run on the server" not in result.stdout and "my.cnf" not in result.stdout
+    assert "Run on the server" not in result.stdout and "Add to my.cnf" not in result.stdout
 
 
 @pytest.fixture
@@ -128,7 +128,11 @@ def test_instruments_change_only_with_enable_instruments(new_server, new_recorde
     assert instrument_states(server) == before
     recorder.reload()
     recorder.wait_for_log("turned on in performance_schema")
-    assert {name for name, state in instrument_states(server).items() if state != before[name]} == {history, locks}
+    assert {name for name, state in instrument_states(server).items() if state != before[name]} == {
+        history,
+        f"{history}_long",
+        locks,
+    }
 
     restart_with(server, "")
     recorder.wait(lambda: instrument_states(server)[locks] == "YES", "the instruments after a restart")

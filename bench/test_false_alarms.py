@@ -1,0 +1,43 @@
+"""Ten minutes of steady, varying load must fire nothing under the recommended profile."""
+
+import random
+import time
+
+import pytest
+import workload
+from harness.recorder import PROFILE
+from harness.recording import Recording
+
+MINUTES = 10
+
+
+@pytest.mark.flavors("mariadb")
+def test_steady_varying_load_fires_nothing(new_server, new_recorder):
+    # With performance_schema and without, since stalls are found differently.
+    servers = [new_server(), new_server(instruments=False)]
+    triggers = {"runningThreadsThreshold": None, **PROFILE["triggers"]}
+    recorders = [new_recorder(one, triggers=triggers, ring={"routineIntervalSeconds": 60}) for one in servers]
+    for server, recorder in zip(servers, recorders):
+        workload.prepare(server)
+        recorder.start()
+
+    choose = random.Random(1)
+    end = time.monotonic() + 60 * MINUTES
+    while time.monotonic() < end:
+        phase = (choose.choice(["oltp_read_write", "oltp_read_only"]), choose.randint(5, 40))
+        phase += (choose.choice([2, 4, 8, 16]), choose.choice([2, 10, 25, 50]))
+        runs = [one.connect().in_background(lambda one=one: workload.run(one, *phase)) for one in servers]
+        for one in runs:
+            one.thread.join()
+
+    for recorder in recorders:
+        recorder.stop()
+        routine = [Recording(path) for path in recorder.files("routine")]
+        rates = sorted(rate for one in routine for rate in one["history"].numbers("statements"))
+        workload.report(
+            samples=len(rates),
+            statements_a_second=f"{rates[len(rates) // 20]:.0f} to {rates[-len(rates) // 20]:.0f}",
+            incidents=[Recording(path).meta("reason") for path in recorder.files("incident.*")],
+            findings=[row["summary"] for one in routine for row in one["findings"]],
+        )
+    assert [recorder.incidents() for recorder in recorders] == [[], []]
