@@ -76,7 +76,8 @@ static bool can_read(Reading *reading, Table *table) {
 }
 
 Table *section_read(const Section *section, Db *db, const Snapshot *so_far, const ServerPlace *place) {
-    Reading reading = {.section = section, .db = db, .so_far = so_far, .place = place};
+    static const ServerPlace NOWHERE;
+    Reading reading = {.section = section, .db = db, .so_far = so_far, .place = place ? place : &NOWHERE};
     Table *table = section_table(section);
     double started = clock_steady();
     if (can_read(&reading, table)) {
