@@ -16,7 +16,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES := $(wildcard $(LAYERS:=/*.[ch]) tests/unit/*.[ch])
 SCRIPTS := $(wildcard scripts/*) .ci/run
 
-PACKAGES := libmariadb yaml-0.1 zlib libsystemd sqlite3
+PACKAGES := libmariadb yaml-0.1 zlib libsystemd jansson sqlite3
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef -Wcast-qual \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wno-overlength-strings $(if $(CI),-Werror)
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
@@ -62,6 +62,7 @@ test: test-unit
 test-all: test
 	@scripts/install-mysql $(TEST_CACHE)
 	@scripts/install-mariadb-extras $(TEST_CACHE)
+	@scripts/unpack-package prometheus $(TEST_CACHE)/prometheus
 	@scripts/install-duckdb $(TEST_CACHE)
 	$(PYTEST) --flavors=$(MYSQL_FLAVORS),mariadb-extras
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,13 +45,35 @@ static void write_line(int priority, const char *message) {
     buffer_free(&line);
 }
 
-static void emit(int priority, const char *text) {
+static bool send_to_journal(int priority, const char *message, char *const *fields, size_t count) {
+    char *own[] = {xformat("MESSAGE=%s", message), xformat("PRIORITY=%d", priority),
+                   xstrdup("SYSLOG_IDENTIFIER=myflight")};
+    struct iovec *parts = xcalloc(COUNT_OF(own) + count, sizeof *parts);
+    for (size_t i = 0; i < COUNT_OF(own) + count; i++) {
+        char *field = i < COUNT_OF(own) ? own[i] : fields[i - COUNT_OF(own)];
+        parts[i] = (struct iovec){field, strlen(field)};
+    }
+    bool sent = sd_journal_sendv(parts, (int)(COUNT_OF(own) + count)) >= 0;
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        free(own[i]);
+    free(parts);
+    return sent;
+}
+
+bool log_has_fields(void) {
+    return style == STYLE_JOURNAL;
+}
+
+void log_with_fields(int priority, const char *text, char *const *fields, size_t count) {
     Buffer message = {0};
     escape_add(&message, text);
-    if (style != STYLE_JOURNAL || sd_journal_send("MESSAGE=%s", buffer_text(&message), "PRIORITY=%d", priority,
-                                                  "SYSLOG_IDENTIFIER=myflight", NULL) < 0)
+    if (!log_has_fields() || !send_to_journal(priority, buffer_text(&message), fields, count))
         write_line(priority, buffer_text(&message));
     buffer_free(&message);
+}
+
+static void emit(int priority, const char *text) {
+    log_with_fields(priority, text, NULL, 0);
 }
 
 #define FORMAT_INTO(buffer, format)                                                                                    \

@@ -2,6 +2,7 @@
  * Every message is escaped to one line. Safe from any thread. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <syslog.h>
 
@@ -10,6 +11,10 @@
 /* Switches from a command's plain messages to a daemon's: the journal, or lines with time and level. */
 void log_start_daemon(void);
 PRINTF_LIKE(2, 3) void log_message(int priority, const char *format, ...);
+
+/* `fields`, each NAME=value, go to the journal, and are dropped when the log is not the journal. */
+void log_with_fields(int priority, const char *text, char *const *fields, size_t count);
+bool log_has_fields(void);
 
 #define log_error(...) log_message(LOG_ERR, __VA_ARGS__)
 #define log_warning(...) log_message(LOG_WARNING, __VA_ARGS__)

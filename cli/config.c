@@ -9,7 +9,8 @@ static int run(Arguments *arguments) {
     Config *config = command_load_config(arguments);
     if (!config)
         return EXIT_USAGE;
-    config_print(config, &text);
+    if (!arguments_value(arguments, "quiet"))
+        config_print(config, &text);
     config_release(config);
     return command_print(&text);
 }
@@ -18,6 +19,7 @@ const Command COMMAND_CONFIG = {
     .name = "config",
     .summary = "Print the effective settings as YAML, with secrets hidden",
     .connects = true,
-    .options = {{"reference", NULL, "Instead, describe every setting, as a Markdown table", 0}},
+    .options = {{"quiet", NULL, "Only check them", 'q'},
+                {"reference", NULL, "Instead, describe every setting, as a Markdown table", 0}},
     .run = run,
 };

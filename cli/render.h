@@ -1,8 +1,13 @@
-/* Tables for people to read. */
+/* Tables for people to read. Cells are escaped, and NULL is \N. */
 #pragma once
 
-#include "base/buffer.h"
-#include "snapshot/table.h"
+#include "cli/screen.h"
+#include "snapshot/snapshot.h"
 
-/* Appends the column names and the rows, aligned, with numbers to the right. Cells are escaped, and NULL is \N. */
-void render_table(const Table *table, Buffer *out);
+/* The column names and the rows, aligned, with numbers to the right. On a terminal the widest columns are cut to fit.
+ */
+void render_table(const Table *table, const Screen *screen, Buffer *out);
+/* The column names and the rows, separated by tabs. */
+void render_plain(const Table *table, Buffer *out);
+/* The summary, folded, and then each section under a heading. */
+void render_snapshot(const Snapshot *snapshot, const Screen *screen, Buffer *out);

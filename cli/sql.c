@@ -13,9 +13,10 @@ static int print_aligned(sqlite3_stmt *statement) {
     while (query_next(statement))
         query_add_row(statement, table);
     Buffer text = {0};
-    render_table(table, &text);
+    Screen screen = screen_get();
+    render_table(table, &(Screen){.colour = screen.colour}, &text);
     table_free(table);
-    return command_print(&text);
+    return screen_print(&screen, &text);
 }
 
 /* In blocks, so that a result of any size needs little memory. */

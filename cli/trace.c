@@ -13,13 +13,6 @@
 
 enum { LOGGED_PROGRESS_SECONDS = 10 };
 
-static double own_memory(void) {
-    Buffer scratch = {0};
-    double bytes = 1024 * procfs_field(procfs_read(&scratch, "/proc/self/status"), "VmRSS");
-    buffer_free(&scratch);
-    return bytes;
-}
-
 /* One line that rewrites itself on a terminal, and a line now and then anywhere else. */
 static void show_progress(const StreamStats *stats, bool is_last) {
     static double next_logged;
@@ -31,7 +24,7 @@ static void show_progress(const StreamStats *stats, bool is_last) {
             "%spolls %ju  events %ju  ring %.0f%%  poll %.0f ms  threads %ju  duplicates %ju  lost %s%.0f  memory %s%s",
             terminal ? "\r\x1b[?7l" : "", (uintmax_t)stats->polls, (uintmax_t)stats->events, 100 * stats->fill,
             1000 * stats->poll_seconds, (uintmax_t)stats->threads, (uintmax_t)stats->duplicates, stats->gaps ? "~" : "",
-            stats->lost, label_size(own_memory()).text,
+            stats->lost, label_size(procfs_own_memory()).text,
             !terminal ? "\n"
             : is_last ? "\x1b[K\x1b[?7h\n"
                       : "\x1b[K\x1b[?7h");

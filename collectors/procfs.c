@@ -71,3 +71,10 @@ bool procfs_parse_stat(char *text, TaskStat *task) {
     task->rss_bytes = text_number(words[RSS_PAGES]) * (double)sysconf(_SC_PAGESIZE);
     return true;
 }
+
+double procfs_own_memory(void) {
+    Buffer scratch = {0};
+    double bytes = 1024 * procfs_field(procfs_read(&scratch, "/proc/self/status"), "VmRSS");
+    buffer_free(&scratch);
+    return bytes;
+}

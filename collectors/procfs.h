@@ -17,6 +17,9 @@ size_t procfs_words(char *line, const char **words, size_t limit);
 /* Undoes, in place, the octal escapes with which mount tables write spaces. */
 void procfs_unescape(char *path);
 
+/* This process's resident bytes. */
+double procfs_own_memory(void);
+
 typedef struct {
     char name[64];
     char state;

@@ -82,12 +82,19 @@ typedef struct {
 } StatementsConfig;
 
 typedef struct {
+    char *json_log, *prometheus_file;
+    TextList on_incident;
+    int64_t on_incident_timeout;
+} OutputsConfig;
+
+typedef struct {
     char *server_name;
     MysqlConfig mysql;
     TriggerConfig triggers;
     HistoryConfig history;
     RingConfig ring;
     StatementsConfig statements;
+    OutputsConfig outputs;
     char *control_socket;
     atomic_int references;
 } Config;

@@ -129,6 +129,15 @@ const Setting SETTINGS[] = {
         AT_LEAST(0)),
     ROW("statements.excludeSelf", statements.exclude_self, "true", "Leave out the recorder's own statements.", BOOL),
 
+    ROW("outputs.jsonLog", outputs.json_log, NULL,
+        "A file for one JSON object a line, or `stdout`. A relative name is in ring.directory.", TEXT),
+    ROW("outputs.prometheusFile", outputs.prometheus_file, NULL, "A .prom file for node_exporter's textfile collector.",
+        TEXT),
+    ROW("outputs.onIncident", outputs.on_incident, NULL,
+        "A program and its arguments, run for each incident with no shell.", LIST),
+    ROW("outputs.onIncidentTimeoutSeconds", outputs.on_incident_timeout, "30", "When that program is ended.",
+        RANGE(1, 86400)),
+
     ROW("controlSocket", control_socket, NULL, "Where commands reach the daemon.", TEXT, .needs_restart = true,
         .fallback_note = "control.sock in the ring's directory"),
 };
@@ -162,7 +171,7 @@ static size_t likeness_cost(const char *typed, const char *key) {
 }
 
 const char *setting_nearest(const char *key) {
-    static const char *const GROUPS[] = {"mysql", "triggers", "history", "ring", "statements"};
+    static const char *const GROUPS[] = {"mysql", "triggers", "history", "ring", "statements", "outputs"};
     if (text_equal(key, "performanceCaptureConfig"))
         return "triggers";
     const char *best = NULL;

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -86,6 +87,10 @@ Capture *capture_new(Config *config, FileKind kind, const char *trigger, const c
     TABLE_ADD(meta, "server_version", NULL);
     TABLE_ADD(meta, "ts", timestamp_rfc3339(meta->time).text);
     TABLE_ADD(meta, "myflight_version", MYFLIGHT_VERSION);
+    uint64_t id = 0;
+    if (getrandom(&id, sizeof id, GRND_NONBLOCK) < 0)
+        id = (uint64_t)(clock_steady() * 1e9);
+    capture_note(capture, "capture_id", label_format("%016jx", (uintmax_t)id).text);
     capture_note(capture, "reason", reason);
     return capture;
 }

@@ -13,6 +13,8 @@
 #include "daemon/control.h"
 #include "daemon/kills.h"
 #include "daemon/proxy.h"
+#include "daemon/status.h"
+#include "snapshot/format.h"
 
 /* Together with the proxy's grace these keep a stop within two seconds. */
 static const double STOP_CAPTURES_AFTER = 0.7, STOP_AFTER = 1.4;
@@ -31,7 +33,8 @@ typedef struct {
     ev_signal signals[4];
     ev_timer watchdog, stopper;
     bool ready, snapshot_asked;
-    double stop_asked_at;
+    double started_at, stop_asked_at, metrics_due;
+    double published_success;
 
     Worker *loader;
     bool reload_again;
@@ -59,9 +62,28 @@ static void become_ready(Daemon *daemon) {
         recorder_take_manual(&daemon->recorder, (Listener){0});
 }
 
+/* After each probe and each file, and at least as often as Prometheus usually scrapes. */
+static void publish_metrics_if_due(Daemon *daemon, bool is_probe) {
+    enum { LONGEST_PAUSE = 15 };
+    Recorder *recorder = &daemon->recorder;
+    bool due = is_probe || clock_steady() >= daemon->metrics_due || recorder->last_success != daemon->published_success;
+    if (!daemon->config->outputs.prometheus_file || !due)
+        return;
+    daemon->metrics_due = clock_steady() + LONGEST_PAUSE;
+    daemon->published_success = recorder->last_success;
+    Snapshot status = {0};
+    Buffer metrics = {0};
+    status_take(recorder, &daemon->kills, daemon->started_at, &status);
+    status_as_metrics(&status, &metrics);
+    outputs_publish_metrics(&recorder->outputs, &metrics);
+    snapshot_free(&status);
+}
+
 static void on_sample(void *context, Sample *sample, bool is_history) {
     Daemon *daemon = context;
+    bool is_probe = sample->metrics[METRIC_PROBE] == 1;
     recorder_take_sample(&daemon->recorder, sample, is_history);
+    publish_metrics_if_due(daemon, is_probe);
     if (daemon->sampling.ages_fresh)
         kills_consider(&daemon->kills);
     if (!daemon->ready)
@@ -77,6 +99,16 @@ static void answer_snapshot(void *context, StoreOutcome outcome, const char *tex
     free(reply);
 }
 
+static void answer_status(const Daemon *daemon, ControlClient *client) {
+    Snapshot status = {0};
+    Buffer reply = {0};
+    status_take(&daemon->recorder, &daemon->kills, daemon->started_at, &status);
+    format_write(&status, &reply);
+    control_reply(client, "ok", reply.data, reply.length);
+    buffer_free(&reply);
+    snapshot_free(&status);
+}
+
 /* A request can name the server that it means, and is then turned down by a daemon that watches another. */
 static bool means_this_server(const Daemon *daemon, const char *address) {
     Buffer own = {0};
@@ -89,7 +121,9 @@ static bool means_this_server(const Daemon *daemon, const char *address) {
 static void on_request(void *context, ControlClient *client, const char *request) {
     static const char UNKNOWN[] = "the running daemon does not know this request";
     Daemon *daemon = context;
-    if (!text_equal(request, "snapshot") && !text_starts(request, "snapshot "))
+    if (text_equal(request, "status"))
+        answer_status(daemon, client);
+    else if (!text_equal(request, "snapshot") && !text_starts(request, "snapshot "))
         control_reply(client, "error", UNKNOWN, strlen(UNKNOWN));
     else if (daemon->stop_asked_at > 0 || !means_this_server(daemon, text_after(request, " ")))
         control_reply(client, "declined", "", 0);
@@ -147,7 +181,8 @@ static void start_reload(Daemon *daemon) {
 
 static bool is_idle(const Daemon *daemon) {
     return crew_idle(&daemon->crew) && worker_idle(daemon->sampling.worker) && worker_idle(daemon->disk.worker) &&
-           worker_idle(daemon->loader) && streamer_idle(&daemon->recorder.streamer);
+           worker_idle(daemon->loader) && streamer_idle(&daemon->recorder.streamer) &&
+           outputs_idle(&daemon->recorder.outputs);
 }
 
 static void on_stopping(struct ev_loop *loop, ev_timer *timer, int events) {
@@ -178,6 +213,7 @@ static void start_stopping(Daemon *daemon) {
 /* A thread that is stuck on the server or the disk cannot be joined, and what it uses cannot be freed. */
 static void finish(Daemon *daemon) {
     proxy_stop(&daemon->proxy);
+    hook_stop(&daemon->recorder.outputs.hook);
     size_t unwritten = disk_backlog(&daemon->disk);
     if (unwritten)
         log_error("%s could not be written", label_count((double)unwritten, "snapshot").text);
@@ -245,6 +281,7 @@ bool daemon_run(const ConfigSource *source, Config *config, Error *error) {
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 512 * 1024);
     daemon = (Daemon){.source = source, .config = config, .loop = ev_default_loop(EVFLAG_NOENV)};
+    daemon.started_at = clock_steady();
     watch_signals(&daemon);
     if (!open_ring(&daemon, error))
         return false;

@@ -21,6 +21,8 @@ struct Recording {
     Listener listener;
     uint64_t history_end;
     bool server_read;
+    Snapshot meta; /* once it is composed: that section alone */
+    char *verdict;
 };
 
 struct FollowUp {
@@ -70,7 +72,7 @@ static void finish(Recording *recording, bool written) {
     const TriggerConfig *config = &recorder->config->triggers;
     triggers_finish(&recorder->triggers, config, recording->fired, written && recording->server_read, clock_steady());
     for (size_t id = 0; written && id < triggers_count(config); id++) {
-        recorder->captures[id] += (recording->fired & TRIGGER_BIT(id)) != 0;
+        recorder->triggers.slots[id].captures_ever += (recording->fired & TRIGGER_BIT(id)) != 0;
         if (recording->fired & TRIGGER_BIT(id) && triggers_asleep(&recorder->triggers, config, id))
             log_notice("%s has been captured %jd times without clearing: it sleeps for %s", trigger_name(config, id),
                        (intmax_t)recorder->triggers.slots[id].captures, label_duration((double)config->backoff).text);
@@ -87,7 +89,29 @@ static void finish(Recording *recording, bool written) {
     while (*link != recording)
         link = &(*link)->next;
     *link = recording->next;
+    snapshot_free(&recording->meta);
+    free(recording->verdict);
     free(recording);
+}
+
+/* At the first outcome, so that a full disk does not silence the alert. `path` is empty if there is no file yet. */
+static void run_hook(Recording *recording, const char *path) {
+    const char *const VARIABLES[][2] = {
+        {"FILE", path},
+        {"TRIGGER", recording->name.trigger},
+        {"VERDICT", recording->verdict},
+        {"REASON", snapshot_meta(&recording->meta, "reason")},
+        {"SERVER", snapshot_meta(&recording->meta, "server")},
+        {"TIME", snapshot_meta(&recording->meta, "ts")},
+        {"CAPTURE_ID", snapshot_meta(&recording->meta, "capture_id")},
+    };
+    TextList variables = {0};
+    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
+        *ARRAY_ADD(variables.items, variables.count) =
+            xformat("MYFLIGHT_%s=%s", VARIABLES[i][0], text_or(VARIABLES[i][1], ""));
+    hook_run(&recording->recorder->outputs.hook, recording->recorder->config, &variables);
+    free(recording->verdict);
+    recording->verdict = NULL;
 }
 
 static void on_stored(void *context, StoreOutcome outcome, const char *text) {
@@ -95,12 +119,14 @@ static void on_stored(void *context, StoreOutcome outcome, const char *text) {
     if (recording->name.kind != KIND_ROUTINE) {
         NameText file = ring_name_file(&recording->name);
         if (outcome == STORE_WRITTEN)
-            log_info("wrote %s", text);
+            outputs_written(&recording->recorder->outputs, &recording->meta, text);
         else if (outcome == STORE_DELAYED)
             log_warning("%s is kept in memory until it can be written", file.text);
         else
             log_error("%s is lost: %s", file.text, text);
     }
+    if (recording->verdict)
+        run_hook(recording, outcome == STORE_WRITTEN ? text : "");
     if (recording->listener.stored)
         recording->listener.stored(recording->listener.context, outcome, text);
     recording->listener = (Listener){0};
@@ -113,11 +139,14 @@ static void on_composed(Capture *capture) {
     const Snapshot *snapshot = &capture->snapshot;
     recording->capture = NULL;
     recording->server_read = capture->server_read;
+    snapshot_add(&recording->meta, table_copy(snapshot_find(snapshot, "meta")));
     if (capture->name.kind == KIND_INCIDENT)
-        log_warning("incident %s: %s. %s", capture->name.trigger, text_or(snapshot_meta(snapshot, "reason"), ""),
-                    text_or(table_get(snapshot_find(snapshot, "findings"), 0, "summary"), "No findings."));
+        recording->verdict =
+            xstrdup(text_or(table_get(snapshot_find(snapshot, "findings"), 0, "summary"), "No findings."));
     if (recording->listener.composed)
         recording->listener.composed(recording->listener.context, capture);
+    if (capture->name.kind != KIND_ROUTINE)
+        outputs_captured(&recording->recorder->outputs, &capture->snapshot);
     bool was_large = capture->full || capture->content.length > 100000;
     Buffer content = capture->content;
     capture->content = (Buffer){0};
@@ -293,6 +322,7 @@ static void store_segment(void *context, RingName name, Buffer *content, StoreFu
 void recorder_start(Recorder *recorder, Config *config, Crew *crew, Disk *disk, const Sampling *sampling) {
     *recorder = (Recorder){.config = config_retain(config), .crew = crew, .disk = disk, .sampling = sampling};
     triggers_init(&recorder->triggers);
+    outputs_start(&recorder->outputs, disk->loop, config);
     streamer_start(&recorder->streamer, disk->loop, config, xstrdup(config->ring.directory), store_segment, disk);
     ev_init(&recorder->routine, on_routine);
     recorder->routine.data = recorder;
@@ -305,6 +335,7 @@ void recorder_configure(Recorder *recorder, Config *config) {
     config_release(recorder->config);
     recorder->config = config_retain(config);
     streamer_configure(&recorder->streamer, config);
+    outputs_configure(&recorder->outputs, config);
     apply_statements_mode(recorder, mode);
     plan_routine(recorder);
 }
@@ -330,6 +361,7 @@ void recorder_cut_short(Recorder *recorder) {
 
 void recorder_free(Recorder *recorder) {
     streamer_free(&recorder->streamer);
+    outputs_free(&recorder->outputs);
     triggers_free(&recorder->triggers);
     history_free(&recorder->history);
     config_release(recorder->config);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/disk.h"
+#include "daemon/outputs.h"
 #include "daemon/sampling.h"
 #include "daemon/streamer.h"
 #include "snapshot/history.h"
@@ -23,6 +24,7 @@ typedef struct {
     Disk *disk;
     const Sampling *sampling;
     Streamer streamer;
+    Outputs outputs;
     Triggers triggers;
     History history;
     uint64_t routine_from; /* the first sample that no routine file holds */
@@ -32,7 +34,7 @@ typedef struct {
     Recording *recordings; /* in flight */
     FollowUp *follow_ups;
     uint64_t saved_fingerprint;
-    uint64_t captures[TRIGGERS_MAX], failures;
+    uint64_t failures;
     double last_success; /* on the wall clock */
 } Recorder;
 

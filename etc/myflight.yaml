@@ -31,4 +31,7 @@ triggers:
   # Kills are off. Read kills.md before you set this.
   transactionKillThresholdSeconds: 0
 
+outputs:
+  jsonLog: mysql-performance-capture.log    # in the ring's folder
+
 controlSocket: /run/myflight/control.sock

@@ -20,10 +20,11 @@ typedef struct {
     double value, threshold; /* as last judged; NAN if unknown, or off */
     char detail[400];        /* the last violation, in words */
     int64_t streak;
-    int64_t captures;   /* of the present violation */
-    double captured_at; /* NAN if never */
-    double clear_since; /* NAN while violated */
-    bool pending;       /* fired, and the capture has not ended */
+    int64_t captures;       /* of the present violation */
+    uint64_t captures_ever; /* kept by whoever writes the files */
+    double captured_at;     /* NAN if never */
+    double clear_since;     /* NAN while violated */
+    bool pending;           /* fired, and the capture has not ended */
     unsigned failures;
     double retry_at;
     double last_value, last_time; /* for a custom rule's rate */

@@ -1,5 +1,6 @@
 """Transactions past a real 60-second threshold: exactly the right ones die."""
 
+import json
 import threading
 import time
 
@@ -44,7 +45,9 @@ def test_side_by_side_in_each_mode_with_mismatched_time_zones(new_server, new_re
     source, server = stage.replicated_pair(new_server, "--default-time-zone=-05:00", "--max-connections=200", **zones)
     allow_kills(server)
     reporting = {**KILLS, "transactionKillExcludedUserHosts": ["batch@local%"], "cooldownSeconds": 3600}
-    recorder = new_recorder(server, triggers={**reporting, "transactionKillDryRun": True}).start(env={"TZ": "NZST-12"})
+    recorder = new_recorder(
+        server, triggers={**reporting, "transactionKillDryRun": True}, outputs={"jsonLog": "log"}
+    ).start(env={"TZ": "NZST-12"})
     recorder.wait_for_probes(1)
 
     began = time.monotonic()
@@ -94,6 +97,9 @@ def test_side_by_side_in_each_mode_with_mismatched_time_zones(new_server, new_re
     assert applier and applier_transaction(server) == applier
     assert "XA ROLLBACK 'x','',1;" in recorder.log and f"killed connection {writer.id} (app@localhost)" in recorder.log
     assert recorder.incidents().count("long_transaction") == 1
+    entries = [json.loads(line) for line in (recorder.ring / "log").read_text().splitlines()]
+    logged = [(one["kill"]["connection_id"], one["kill"]["outcome"]) for one in entries if one["type"] == "kill"]
+    assert logged == kills_on_disk(recorder) and any(one["type"] == "long_transaction" for one in entries)
 
 
 @pytest.mark.flavors("mariadb", "mysql-8.4")

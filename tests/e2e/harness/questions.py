@@ -38,8 +38,16 @@ def overlapping_ring(folder, server="db1:3306"):
     busy = [{"ts": at(5), "id": 7, "info": "DO 1"}]
     snapshot(folder, 6, server=server, history=samples(1, 6), activity=busy, processlist=[{"id": 7, "time": 9}])
     lines = [{"line": f"line {n}"} for n in range(30, 0, -1)]
-    snapshot(folder, 9, "incident", server, history=samples(4, 9), activity=busy, innodb_status=lines,
-             processlist=[{"id": 2**64 - 1, "time": 10}])
+    snapshot(
+        folder,
+        9,
+        "incident",
+        server,
+        history=samples(4, 9),
+        activity=busy,
+        innodb_status=lines,
+        processlist=[{"id": 2**64 - 1, "time": 10}],
+    )
     snapshot(folder, 10, "statements", server, statements=[statement(1), statement(2, sql=escaped(AWKWARD_SQL))])
     snapshot(folder, 11, "statements", server, statements=[statement(2), statement(3)])
     return folder

@@ -54,12 +54,15 @@ class Recorder:
     def command(self, name, *arguments, **options):
         return myflight(name, "-c", self.config, *arguments, **options)
 
-    def start(self, env=None, prefix=(), binary=BINARY):
-        starts = self.log.count("is recording into")
+    def launch(self, env=None, prefix=(), binary=BINARY):
         with open(self.log_file, "a") as log:
             self.process = subprocess.Popen(
                 [*prefix, binary, "run", "-c", self.config], stderr=log, env={**os.environ, **(env or {})}
             )
+
+    def start(self, **options):
+        starts = self.log.count("is recording into")
+        self.launch(**options)
         self.wait(lambda: self.log.count("is recording into") > starts, "the daemon to start")
         return self
 

@@ -1,0 +1,56 @@
+#include "base/label.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/render.h"
+#include "report/listing.h"
+
+/* A terminal's width goes to the verdict: `show --at` finds the file, and one server needs no naming. */
+static void render_for_terminal(const Table *all, const Screen *screen, Buffer *out) {
+    bool one_server = true;
+    for (size_t row = 1; row < all->row_count; row++)
+        one_server &= !text_compare(table_get(all, row, "server"), table_get(all, 0, "server"));
+    Table *brief = table_new(all->name, one_server ? "time trigger verdict" : "time server trigger verdict");
+    for (size_t row = 0; row < all->row_count; row++)
+        table_add_from(brief, all, row);
+    render_table(brief, screen, out);
+    table_free(brief);
+}
+
+static int list(Source *source, TimeRange range) {
+    bool all_read = listing_narrow(source, range);
+    Table *table = listing_table(source, &all_read);
+    Screen screen = screen_get();
+    Buffer text = {0};
+    if (!table->row_count)
+        log_info("no incidents or traces, among %s", label_count((double)source->count, "recording").text);
+    else if (screen.width)
+        render_for_terminal(table, &screen, &text);
+    else
+        render_plain(table, &text);
+    table_free(table);
+    return screen_print(&screen, &text) == EXIT_OK && all_read ? EXIT_OK : EXIT_FAILED;
+}
+
+static int run(Arguments *arguments) {
+    Config *config = command_load_config(arguments);
+    if (!config)
+        return EXIT_USAGE;
+    Source source;
+    TimeRange range;
+    int status = command_open_source(arguments, 0, config, &source, &range);
+    if (status == EXIT_OK)
+        status = list(&source, range);
+    source_free(&source);
+    config_release(config);
+    return status;
+}
+
+const Command COMMAND_LIST = {
+    .name = "list",
+    .operands = "[SOURCE]...",
+    .summary = "List incidents and traces, each with its verdict",
+    .reads_source = true,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

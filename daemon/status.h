@@ -1,0 +1,9 @@
+/* Where the daemon stands, as tables: for `myflight status` and for the Prometheus file. */
+#pragma once
+
+#include "daemon/kills.h"
+
+/* The sections `status`, of names and values, and `triggers`, with each one's captures since the start. */
+void status_take(const Recorder *recorder, const Kills *kills, double started_at, Snapshot *status);
+/* The same in Prometheus's text format. */
+void status_as_metrics(const Snapshot *status, Buffer *out);
