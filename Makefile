@@ -14,7 +14,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES := $(wildcard $(LAYERS:=/*.[ch]) tests/unit/*.[ch])
-SCRIPTS := $(wildcard scripts/*) .ci/run
+SCRIPTS := $(wildcard scripts/*) .ci/run etc/completion.bash $(wildcard debian/myflight.p*)
 
 PACKAGES := libmariadb yaml-0.1 zlib libsystemd jansson sqlite3
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef -Wcast-qual \
@@ -33,10 +33,17 @@ MYSQL_FLAVORS := mysql-5.7,mysql-8.0,mysql-8.4,mysql-9
 PYTEST = MYFLIGHT=$(abspath $(BUILD))/myflight $(PYTHON) -m pytest
 SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
 
-.PHONY: all demo test test-all test-unit run-unit test-sanitized lint format docs bench install uninstall clean
-.SECONDARY:
+SHARE = $(DESTDIR)$(PREFIX)/share
+ETC = $(DESTDIR)$(SYSCONFDIR)
+RELOCATE = sed -E -e 's@/usr/(bin|share/doc)/myflight@$(PREFIX)/\1/myflight@; s@/etc/myflight/@$(SYSCONFDIR)/myflight/@'
+PUT := install -D -m 644 /dev/stdin
 
-all: $(BUILD)/myflight
+.PHONY: all demo test test-all test-unit run-unit test-sanitized lint format docs bench install uninstall clean
+.PHONY: deb test-spark
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/myflight $(BUILD)/man/myflight.1 $(BUILD)/man/myflight.yaml.5
 
 $(BUILD)/myflight: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
@@ -60,11 +67,19 @@ test: test-unit
 	$(PYTEST) --flavors=mariadb
 
 test-all: test
+	@scripts/install-packages deb deb-test
 	@scripts/install-mysql $(TEST_CACHE)
 	@scripts/install-mariadb-extras $(TEST_CACHE)
 	@scripts/unpack-package prometheus $(TEST_CACHE)/prometheus
 	@scripts/install-duckdb $(TEST_CACHE)
 	$(PYTEST) --flavors=$(MYSQL_FLAVORS),mariadb-extras
+
+test-spark:
+	@scripts/install-packages build demo test
+	@scripts/install-duckdb $(TEST_CACHE)
+	@scripts/install-spark $(TEST_CACHE)
+	@$(SUBMAKE) all
+	$(PYTEST) tests/e2e/test_manual.py --flavors=spark -n0
 
 test-unit:
 	@scripts/install-packages build demo test
@@ -99,20 +114,38 @@ bench:
 	@$(SUBMAKE) all
 	$(PYTEST) bench --flavors=mariadb,mysql-8.4 -n0 -s
 
+$(BUILD)/man/%: man/%.in scripts/write-manual debian/changelog $(BUILD)/myflight
+	@mkdir -p $(@D)
+	scripts/write-manual $(BUILD)/myflight $< >$@
+
+deb:
+	@scripts/install-packages build deb
+	@$(SUBMAKE) all
+	@scripts/build-deb $(BUILD)
+
+# Files under SYSCONFDIR are the administrator's: install never replaces them, and uninstall leaves them.
 install: all
 	install -D -m 755 $(BUILD)/myflight "$(DESTDIR)$(PREFIX)/bin/myflight"
 	install -D -m 644 systemd/myflight.sysusers "$(DESTDIR)$(SYSUSERSDIR)/myflight.conf"
-	install -D -m 644 systemd/myflight.service "$(DESTDIR)$(UNITDIR)/myflight.service"
-	sed -i 's|/usr/bin/myflight|$(PREFIX)/bin/myflight|; s|/etc/myflight/|$(SYSCONFDIR)/myflight/|' \
-		"$(DESTDIR)$(UNITDIR)/myflight.service"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/myflight" README.md docs/*.md
-	test -e "$(DESTDIR)$(SYSCONFDIR)/myflight/myflight.yaml" || \
-		install -D -m 644 etc/myflight.yaml "$(DESTDIR)$(SYSCONFDIR)/myflight/myflight.yaml"
+	$(RELOCATE) systemd/myflight.service | $(PUT) "$(DESTDIR)$(UNITDIR)/myflight.service"
+	$(RELOCATE) -f systemd/template.sed systemd/myflight.service | $(PUT) "$(DESTDIR)$(UNITDIR)/myflight@.service"
+	$(RELOCATE) $(BUILD)/man/myflight.1 | $(PUT) "$(SHARE)/man/man1/myflight.1"
+	$(RELOCATE) $(BUILD)/man/myflight.yaml.5 | $(PUT) "$(SHARE)/man/man5/myflight.yaml.5"
+	install -D -m 644 etc/completion.bash "$(SHARE)/bash-completion/completions/myflight"
+	install -D -m 644 -t "$(SHARE)/doc/myflight" README.md
+	install -D -m 644 -t "$(SHARE)/doc/myflight/docs" $(wildcard docs/*.*)
+	install -D -m 644 -t "$(SHARE)/doc/myflight/examples" $(wildcard etc/*.yaml etc/*.yml)
+	ln -sfn examples "$(SHARE)/doc/myflight/etc"
+	test -e "$(ETC)/myflight/myflight.yaml" || install -D -m 644 etc/myflight.yaml "$(ETC)/myflight/myflight.yaml"
+	test -e "$(ETC)/logrotate.d/myflight" || install -D -m 644 etc/logrotate "$(ETC)/logrotate.d/myflight"
+	@test -n "$(DESTDIR)" || systemd-sysusers "$(abspath $(SYSUSERSDIR))/myflight.conf" || \
+		echo "The service needs a system user named myflight: create it as root." >&2
 
-# Settings and recordings stay.
+# Recordings stay too.
 uninstall:
-	rm -rf "$(DESTDIR)$(PREFIX)/bin/myflight" "$(DESTDIR)$(PREFIX)/share/doc/myflight" \
-		"$(DESTDIR)$(SYSUSERSDIR)/myflight.conf" "$(DESTDIR)$(UNITDIR)/myflight.service"
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/myflight" "$(DESTDIR)$(SYSUSERSDIR)/myflight.conf" "$(SHARE)/doc/myflight" \
+		"$(DESTDIR)$(UNITDIR)/myflight.service" "$(DESTDIR)$(UNITDIR)/myflight@.service" \
+		"$(SHARE)/man/man1/myflight.1" "$(SHARE)/man/man5/myflight.yaml.5" "$(SHARE)/bash-completion/completions/myflight"
 
 clean:
 	rm -rf build

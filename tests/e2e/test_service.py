@@ -38,7 +38,7 @@ def test_install_honours_prefix_and_destdir_and_the_unit_is_hardened(tmp_path):
     assert "ExecStart=/opt/x/bin/myflight run" in unit.read_text()
     subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=30", unit], check=True)
     unit.write_text(unit.read_text().replace("/opt/x/bin/myflight", BINARY))
-    subprocess.run(["systemd-analyze", "verify", "--recursive-errors=no", unit], check=True)
+    subprocess.run(["systemd-analyze", "verify", "--recursive-errors=no", "--man=no", unit], check=True)
     assert (unit_setting("Type"), unit_setting("User")) == ("notify", "myflight")
 
 
