@@ -54,7 +54,8 @@ _myflight() {
         option=${words[-2]}
     fi
     [[ -z $option ]] || value=$(awk -v option="$option" '
-        $1 == option "," { $1 = ""; $0 = $0; option = $1 }
+        $1 == option "," { option = $2 }
+        { sub(/^ +-.,/, "") }
         $1 == option && $2 ~ /^[A-Z][A-Z=]*$/ { print $2; exit }' <<<"$help")
 
     case $value in
