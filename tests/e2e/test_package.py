@@ -1,0 +1,166 @@
+"""The package and `make install`, from install to first incident to removal, on a throwaway copy of this system."""
+
+import configparser
+import contextlib
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import stage
+from harness.pages import examples
+from harness.recorder import BINARY, ROOT, merged, myflight
+from harness.sandbox import Sandbox
+from harness.waiting import wait_for
+
+pytestmark = [pytest.mark.flavors("mariadb-extras"), pytest.mark.xdist_group("package")]
+
+BUILD = Path(BINARY).parent
+AS_SERVICE_USER = "setpriv --reuid=myflight --regid=myflight --init-groups"
+
+
+@pytest.fixture(scope="module")
+def package():
+    def checkout():
+        return sorted([*ROOT.iterdir(), *ROOT.glob("debian/**/*")])
+
+    before = checkout()
+    built = subprocess.check_output([ROOT / "scripts/build-deb", BUILD], text=True).strip()
+    assert [path for path in checkout() if path not in before and path.name != "__pycache__"] == []
+    return Path(built)
+
+
+@pytest.fixture
+def system(tmp_path):
+    sandbox = Sandbox(tmp_path / "system")
+    try:
+        # The copy starts without whatever myflight this machine has.
+        sandbox.run("dpkg --purge myflight; rm -rf /etc/myflight /etc/logrotate.d/myflight /var/log/myflight*")
+        yield sandbox
+    finally:
+        sandbox.close()
+
+
+def install_package(system, package):
+    system.share(package.parent, "/tmp/download")
+    system.run(f"dpkg --install /tmp/download/{package.name}; umount /tmp/download")
+
+
+def run_make(system, target):
+    system.share(ROOT, "/tmp/checkout")
+    system.run(f"make -C /tmp/checkout {target} BUILD={os.path.relpath(BUILD, ROOT)}; umount /tmp/checkout")
+
+
+def set_up_account(system, server, path="/etc/myflight/myflight.yaml", **changes):
+    """Points the profile at the test's server, and applies what `check` prints."""
+    settings = merged(yaml.safe_load(system.run("cat /etc/myflight/myflight.yaml")), changes)
+    quick = {"probingIntervalSeconds": 1, "cpuUtilizationThresholdPercent": 0, "memoryUsageThresholdPercent": 0}
+    system.write(path, yaml.dump(merged(settings, {"mysql": {"socket": server.socket}, "triggers": quick})))
+    server.run("DROP USER myflight@localhost")
+    check = f"{AS_SERVICE_USER} myflight check -c {path}"
+    server.run(*[line for line in system.run(check, status=1).splitlines() if line.endswith(";")])
+    assert "Ready to record" in system.run(check)
+
+
+@contextlib.contextmanager
+def service(system, unit_path, instance=""):
+    """Starts the unit as systemd would, as far as its command, user, capabilities and folders go."""
+    parser = configparser.ConfigParser(strict=False, interpolation=None)
+    parser.read_string(system.run(f"cat {unit_path}").replace("%i", instance))
+    unit = parser["Service"]
+    folders = f"/var/log/{unit['LogsDirectory']} /run/{unit['RuntimeDirectory']}"
+    system.run(f"install -d -o {unit['User']} -g {unit['Group']} -m {unit['LogsDirectoryMode']} {folders}")
+    granted = "".join(f",+{name[4:].lower()}" for name in unit["AmbientCapabilities"].split())
+    become = f"setpriv --reuid={unit['User']} --regid={unit['Group']} --clear-groups --no-new-privs"
+    become += f" --inh-caps=-all{granted} --ambient-caps=-all{granted}"
+    daemon = subprocess.Popen([*system.prefix, "sh", "-c", f"umask {unit['UMask']}; exec {become} {unit['ExecStart']}"])
+    try:
+        wait_for(lambda: system.glob(f"/var/log/{unit['LogsDirectory']}/*/*.routine.gz"), "a first snapshot", 30)
+        yield daemon
+        daemon.terminate()
+        assert daemon.wait(20) == 0
+    finally:
+        daemon.kill()
+
+
+def assert_records_an_incident(system, server, ring):
+    holder = stage.row_lock_holder(server)
+    stage.row_waiters(server, 12)
+    files = wait_for(lambda: system.glob(f"{ring}/*/*.incident.lock_waits.gz"), "the incident")
+    assert f"KILL {holder.id};" in system.run(f"zcat {files[0]}")
+    assert system.run(f"stat -c '%U:%G %a' {files[0]}") == "myflight:myflight 640\n"
+
+
+def test_the_package_is_lintian_clean_and_has_the_programs_version(flavor, package):
+    result = subprocess.run(["lintian", "--fail-on=error,warning", package], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (0, ""), result.stderr
+    assert package.name.split("_")[:2] == myflight("--version").stdout.split()
+
+
+def test_the_package_records_an_incident_and_removal_keeps_it(flavor, package, system):
+    server = system.start_server()
+    install_package(system, package)
+    assert not system.glob("/etc/systemd/system/*.wants/myflight*")
+    set_up_account(system, server)
+    with service(system, "/lib/systemd/system/myflight.service") as daemon:
+        assert_records_an_incident(system, server, "/var/log/myflight")
+        assert system.run(f"{AS_SERVICE_USER} myflight snapshot").endswith(".incident.manual.gz\n")
+        log = "/var/log/myflight/mysql-performance-capture.log"
+        wait_for(lambda: "lock_waits" in system.run(f"cat {log}"), "the incident in the JSON log")
+        # Twice, since a rule may treat older logs differently. With no systemd here, the test sends the signal.
+        for _ in range(2):
+            system.run("logrotate --force /etc/logrotate.d/myflight")
+            assert not system.glob(log) and system.glob(f"{log}.1")
+            daemon.send_signal(signal.SIGHUP)
+            system.run("myflight snapshot")
+            wait_for(lambda: system.run(f"cat {log}", status=None), "the JSON log to be reopened")
+        assert "lock_waits" in system.run("myflight list")
+    recordings = system.glob("/var/log/myflight/*/*.gz")
+
+    install_package(system, package)
+    system.run("systemctl enable myflight myflight@orders; dpkg --remove myflight")
+    assert not system.glob("/usr/bin/myflight") and server.socket in system.run("cat /etc/myflight/myflight.yaml")
+    system.run("dpkg --purge myflight")
+    assert not system.glob("/etc/myflight /etc/logrotate.d/myflight")
+    assert system.run("find /etc/systemd -name 'myflight*'") == ""
+    assert system.glob("/var/log/myflight/*/*.gz") == recordings
+
+
+def test_make_install_records_a_second_server_and_uninstall_keeps_it(flavor, system):
+    server = system.start_server()
+    listing = "find /usr/local ! -type d | grep -v myflight || true", "find /usr/local -name '*myflight*'"
+    others = system.run(listing[0])
+    run_make(system, "install")
+    documented = yaml.safe_load(dict(examples("install.md", "yaml"))["Several servers on one host"])
+    set_up_account(system, server, "/etc/myflight/orders.yaml", **documented)
+    with service(system, "/usr/local/lib/systemd/system/myflight@.service", "orders"):
+        assert_records_an_incident(system, server, "/var/log/myflight-orders")
+    recordings = system.glob("/var/log/myflight-orders/*/*.gz")
+
+    run_make(system, "uninstall")
+    assert [system.run(command) for command in listing] == [others, ""]
+    assert system.glob("/var/log/myflight-orders/*/*.gz") == recordings and system.glob("/etc/myflight/orders.yaml")
+
+
+def test_make_install_has_what_the_package_has_and_both_units_are_hardened(flavor, package, tmp_path):
+    def contents(root):
+        paths = (str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir())
+        return {re.sub(r"^(usr|opt/x)/|\.gz$", "", path) for path in paths}
+
+    subprocess.run(["dpkg-deb", "--extract", package, tmp_path / "deb"], check=True)
+    install = ["make", "-C", ROOT, "install", f"BUILD={os.path.relpath(BUILD, ROOT)}", f"DESTDIR={tmp_path}/made"]
+    subprocess.run([*install, "PREFIX=/opt/x"], check=True, env={"PATH": os.environ["PATH"]})
+    debian_only = {"share/doc/myflight/changelog", "share/doc/myflight/copyright"}
+    assert contents(tmp_path / "deb") == contents(tmp_path / "made") | debian_only
+    assert "share/doc/myflight/examples/alerts.yml" in contents(tmp_path / "deb")
+
+    for name in ("myflight.service", "myflight@.service"):
+        unit = tmp_path / "made/opt/x/lib/systemd/system" / name
+        subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=30", unit], check=True)
+        unit.write_text(unit.read_text().replace("/opt/x/bin/myflight", BINARY))
+        verify = ["systemd-analyze", "verify", "--recursive-errors=no", "--man=no", unit]
+        assert subprocess.check_output(verify, stderr=subprocess.STDOUT) == b""
+    assert "myflight.yaml\n" not in unit.read_text()
