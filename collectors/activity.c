@@ -35,7 +35,7 @@ static void count(const Process *process, double *metrics) {
     metrics[METRIC_LOGINS_PENDING] += process_is_logging_in(process);
     if (process_is_working(process)) {
         metrics[METRIC_ACTIVE]++;
-        metrics[METRIC_SLOW] += process->seconds >= 1;
+        metrics[METRIC_SLOW] += process->seconds >= 1 && !text_equal(process->state, "User sleep");
         metrics[METRIC_OLDEST_STATEMENT] = fmax(metrics[METRIC_OLDEST_STATEMENT], process->seconds);
     }
 }

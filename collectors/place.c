@@ -5,10 +5,13 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <systemd/sd-login.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/file.h"
 #include "base/label.h"
 #include "base/text.h"
@@ -86,6 +89,27 @@ ServerPlace place_find(const ServerFacts *facts) {
         place.local = true;
         describe_process(&place, facts);
     }
+    return place;
+}
+
+ServerPlace place_behind_socket(const MysqlConfig *mysql) {
+    ServerPlace place = place_guess(mysql);
+    if (mysql->host || mysql->gcp_instance)
+        return place;
+    Buffer path = {0};
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    db_describe_address(mysql, &path);
+    text_copy(address.sun_path, sizeof address.sun_path, path.data);
+    buffer_free(&path);
+    struct ucred peer = {0};
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    /* Process 1 only opens sockets for others. */
+    if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 && peer.pid > 1) {
+        place.pid = peer.pid;
+        describe_process(&place, &(ServerFacts){0});
+    }
+    file_close(fd);
     return place;
 }
 

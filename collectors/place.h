@@ -21,5 +21,7 @@ typedef struct {
 ServerPlace place_guess(const MysqlConfig *mysql);
 /* Looks at the server's files, so it can block on the server's disk. */
 ServerPlace place_find(const ServerFacts *facts);
+/* For a server that lets nobody log in: the kernel still says who listens on its Unix socket. Never blocks. */
+ServerPlace place_behind_socket(const MysqlConfig *mysql);
 /* False if the process is unknown or gone. */
 bool place_read_process(const ServerPlace *place, TaskStat *task, Buffer *scratch);

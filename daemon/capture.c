@@ -59,6 +59,7 @@ void crew_free(Crew *crew) {
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
         worker_free(crew->lanes[lane]);
     db_free(crew->db);
+    table_free(crew->blocker);
 }
 
 void capture_server_name(const Config *config, const ServerFacts *facts, Buffer *out) {
@@ -76,16 +77,15 @@ void capture_server_name(const Config *config, const ServerFacts *facts, Buffer 
 Capture *capture_new(Config *config, FileKind kind, const char *trigger, const char *reason) {
     Capture *capture = xcalloc(1, sizeof *capture);
     Table *meta = snapshot_add(&capture->snapshot, table_new("meta", "name value"));
-    meta->time = round(clock_wall() * 1000) / 1000;
     capture->config = config_retain(config);
-    capture->name = (RingName){.time = (int64_t)floor(meta->time), .kind = kind};
+    capture->name = (RingName){.kind = kind};
     capture->full = kind != KIND_ROUTINE;
     text_copy(capture->name.trigger, sizeof capture->name.trigger, trigger);
     TABLE_ADD(meta, "kind", ring_kind_name(kind));
     TABLE_ADD(meta, "trigger", trigger);
     TABLE_ADD(meta, "server", NULL);
     TABLE_ADD(meta, "server_version", NULL);
-    TABLE_ADD(meta, "ts", timestamp_rfc3339(meta->time).text);
+    capture_restamp(capture);
     TABLE_ADD(meta, "myflight_version", MYFLIGHT_VERSION);
     uint64_t id = 0;
     if (getrandom(&id, sizeof id, GRND_NONBLOCK) < 0)
@@ -100,6 +100,13 @@ void capture_note(Capture *capture, const char *name, const char *value) {
     size_t row = table_find(meta, "name", name);
     if (!text_empty(value))
         table_set(meta, row == TABLE_NONE ? TABLE_ADD(meta, name) : row, "value", value);
+}
+
+void capture_restamp(Capture *capture) {
+    Table *meta = snapshot_find(&capture->snapshot, "meta");
+    meta->time = round(clock_wall() * 1000) / 1000;
+    capture->name.time = (int64_t)floor(meta->time);
+    capture_note(capture, "ts", timestamp_rfc3339(meta->time).text);
 }
 
 void capture_free(Capture *capture) {
@@ -127,6 +134,7 @@ static void compose(void *argument) {
     diagnosis_run(snapshot);
     if (table_usable(snapshot_find(snapshot, STATEMENTS.name)))
         snapshot_remove(snapshot, STATEMENTS.name);
+    snapshot_remove(snapshot, EARLIER_BLOCKER);
     snapshot_promote(snapshot, "long_transactions");
     snapshot_promote(snapshot, "findings");
     snapshot_promote(snapshot, "meta");
@@ -136,6 +144,11 @@ static void compose(void *argument) {
 
 static void composed(void *argument) {
     Capture *capture = argument;
+    Table *blocker = capture->name.kind == KIND_INCIDENT ? diagnosis_blocker(&capture->snapshot) : NULL;
+    if (blocker) {
+        table_free(capture->crew->blocker);
+        capture->crew->blocker = blocker;
+    }
     capture->done(capture);
 }
 
@@ -222,6 +235,8 @@ void capture_cut_short(Capture *capture) {
     ev_timer_stop(capture->crew->loop, &capture->deadline);
     gather(capture);
     capture_complete_meta(capture);
+    if (capture->crew->blocker)
+        snapshot_add(&capture->snapshot, table_copy(capture->crew->blocker));
     Table *transactions = snapshot_find(&capture->snapshot, "transactions");
     if (capture->ages)
         ages_correct(capture->ages, transactions, clock_steady());

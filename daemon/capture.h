@@ -11,7 +11,8 @@
 typedef struct {
     struct ev_loop *loop;
     Worker *lanes[LANE_COUNT];
-    Db *db; /* belongs to the server lane */
+    Db *db;         /* belongs to the server lane */
+    Table *blocker; /* the lock holder that the latest incident named, or NULL */
 } Crew;
 
 void crew_start(Crew *crew, struct ev_loop *loop, Config *config);
@@ -60,6 +61,8 @@ struct Capture {
 /* A capture with its `meta` section begun. */
 Capture *capture_new(Config *config, FileKind kind, const char *trigger, const char *reason);
 void capture_note(Capture *capture, const char *name, const char *value);
+/* Dates it now, for a caller that took a while to prepare it. */
+void capture_restamp(Capture *capture);
 /* Notes the server's name and version, from `facts`. A capture that is started does this by itself. */
 void capture_complete_meta(Capture *capture);
 void capture_start(Capture *capture, Crew *crew);

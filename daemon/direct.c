@@ -10,15 +10,26 @@
 #include "snapshot/history.h"
 #include "triggers/triggers.h"
 
-/* One probe, so that the diagnosis knows which thresholds are exceeded. */
+static void read_probe(const Capture *capture, Db *db, Sampler *sampler, HostMeter *meter, SamplerResult *result) {
+    *result = (SamplerResult){.sample = sample_blank()};
+    if (db_connected(db))
+        sampler_read(sampler, db, capture->config, DEPTH_PROBE, result);
+    host_meter_read(meter, &capture->place, clock_steady(), &result->sample);
+}
+
+/* One probe, so that the diagnosis knows which thresholds are exceeded. CPU and rates need a reading before it. */
 static void add_probe(Capture *capture, Db *db) {
     const TriggerConfig *config = &capture->config->triggers;
     Sampler sampler = {0};
-    SamplerResult result = {.sample = sample_blank()};
+    SamplerResult result;
     HostMeter meter = {0};
-    if (db_connected(db))
-        sampler_read(&sampler, db, capture->config, DEPTH_PROBE, &result);
-    host_meter_read(&meter, &capture->place, clock_steady(), &result.sample);
+    read_probe(capture, db, &sampler, &meter, &result);
+    if (result.answered) {
+        sampler_result_free(&result);
+        clock_sleep(1);
+        read_probe(capture, db, &sampler, &meter, &result);
+        capture_restamp(capture);
+    }
     result.sample.time = clock_wall();
     result.sample.metrics[METRIC_PROBE] = 1;
     Triggers triggers;
@@ -43,7 +54,7 @@ static bool capture_into(Ring *ring, Crew *crew, Config *config, Buffer *path, E
     Error login_error;
     bool logged_in = proxy_login(&proxy, config, crew->db, &login_error);
     Capture *capture = capture_new(config, KIND_INCIDENT, "manual", "a snapshot was requested");
-    capture->place = logged_in ? place_find(db_facts(crew->db)) : place_guess(&config->mysql);
+    capture->place = logged_in ? place_find(db_facts(crew->db)) : place_behind_socket(&config->mysql);
     capture->patience = logged_in ? 0 : 1;
     capture->done = on_done;
     add_probe(capture, crew->db);

@@ -60,8 +60,9 @@ static OpenTransaction *tracked(const Kills *kills, const Suspect *suspect) {
 static char *describe(const Suspect *suspect) {
     if (!suspect->transaction.connection_id)
         return xformat("transaction %ju, open for %.0f s", (uintmax_t)suspect->transaction.trx_id, suspect->age);
-    return xformat("connection %ju (%s@%s), in a transaction for %.0f s", (uintmax_t)suspect->transaction.connection_id,
-                   suspect->user, suspect->host, suspect->age);
+    return xformat("connection %ju (%s%s%s), in a transaction for %.0f s",
+                   (uintmax_t)suspect->transaction.connection_id, suspect->user, suspect->host[0] ? "@" : "",
+                   suspect->host, suspect->age);
 }
 
 /* ---- The kills, and their record ---- */

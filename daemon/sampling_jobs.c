@@ -127,6 +127,19 @@ static void place_found(void *argument) {
     return_to_round(job);
 }
 
+/* A server that was frozen before the daemon started has never said where it is. */
+static void find_silent_place(void *argument) {
+    Job *job = argument;
+    job->place = place_behind_socket(&job->config->mysql);
+}
+
+static void silent_place_found(void *argument) {
+    Job *job = argument;
+    if (!job->sampling->facts.login)
+        job->sampling->place = job->place;
+    return_to_round(job);
+}
+
 /* ---- The server ---- */
 
 static void enable_instruments(Sampling *sampling, const Config *config) {
@@ -213,6 +226,8 @@ static void take_failure(Sampling *sampling, const Job *job) {
     if (failure->status == STATUS_TIMEOUT) {
         sample->metrics[METRIC_SILENT] = round((job->ended - sampling->down_since) * 10) / 10;
         complaint_raise(&sampling->outage, "the server does not answer");
+        if (!sampling->facts.login && !sampling->place.pid)
+            submit_to_round(job_new(sampling), LANE_TEMP, find_silent_place, silent_place_found);
         return;
     }
     Buffer address = {0};

@@ -1,5 +1,6 @@
 #include "diagnosis/diagnosis.h"
 
+#include "base/text.h"
 #include "base/timestamp.h"
 #include "diagnosis/finding.h"
 
@@ -22,4 +23,15 @@ void diagnosis_run(Snapshot *snapshot) {
     add_derived(snapshot, long_transactions_table(&scene));
     add_derived(snapshot, findings_finish(&findings));
     scene_free(&scene);
+}
+
+Table *diagnosis_blocker(const Snapshot *snapshot) {
+    const Table *findings = snapshot_find(snapshot, "findings");
+    if (!text_among(table_get(findings, 0, "kind"), "row_lock|metadata_lock|global_lock") ||
+        !table_get(findings, 0, "connection_id") || !table_get(findings, 0, "action"))
+        return NULL;
+    Table *blocker = table_new(EARLIER_BLOCKER, "connection_id user host sql");
+    table_add_from(blocker, findings, 0);
+    blocker->time = findings->time;
+    return blocker;
 }

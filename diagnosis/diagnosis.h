@@ -8,3 +8,9 @@
 void diagnosis_run(Snapshot *snapshot);
 /* Writes the summary from `meta`, `findings` and the sections' statuses. */
 void diagnosis_summarise(Snapshot *snapshot);
+
+/* A section that the diagnosis reads if it is there: it explains a stall whose cause has since let go. */
+#define EARLIER_BLOCKER "earlier_blocker"
+/* That section, for later snapshots, from one that has been diagnosed. NULL unless its verdict names a lock's holder.
+ */
+Table *diagnosis_blocker(const Snapshot *snapshot);

@@ -177,14 +177,25 @@ static Search question_for(const Scene *scene, const Connection *waiter) {
     return search;
 }
 
+/* Between two that fit equally, the note names both. The one to try first is the one whose end loses no work. By timing
+ * alone it is the newer connection, since a backup connects in order to take its lock. */
+static bool wins_tie(const Search *search, const Connection *candidate) {
+    const Connection *best = search->best;
+    if (search->best_fit == FIT_TIMING)
+        return candidate->process.id > best->process.id;
+    if (search->holding != HOLDS_ROW && (candidate->rows_modified > 0) != (best->rows_modified > 0))
+        return best->rows_modified > 0;
+    return connection_since(candidate) > connection_since(best);
+}
+
 static void answer(Search *search) {
     const Scene *scene = search->scene;
     int *fits = xcalloc(scene->count, sizeof *fits);
     for (size_t i = 0; i < scene->count; i++) {
         Connection *candidate = &scene->connections[i];
         fits[i] = candidate == search->waiter ? FIT_NONE : search->fit(search, candidate);
-        if (fits[i] > search->best_fit || (search->best && fits[i] == search->best_fit &&
-                                           connection_since(candidate) > connection_since(search->best))) {
+        if (fits[i] > search->best_fit ||
+            (search->best && fits[i] == search->best_fit && wins_tie(search, candidate))) {
             search->best = candidate;
             search->best_fit = fits[i];
         }

@@ -13,6 +13,7 @@ enum {
     STORM_SIZE = 10,
     HEAVY_SIZE = 3,
     SCANNING_ROWS = 20000,
+    BUSY_SCANNING_ROWS = 100000,
     USUAL_SAMPLES = 60,
     FEWEST_SAMPLES = 2
 };
@@ -88,6 +89,9 @@ static bool stands_out(const Scene *scene, const Group *group, size_t unexplaine
     if (size < 3 * usual.group || (double)scene_working(scene) < 2 * usual.active)
         return false;
     bool heavy = !text_equal(work.kind, "thread_storm");
+    /* Scans that each take under a second can still take the whole server. */
+    if (heavy && !scene_is_routine(scene) && scene_latest(scene, "rows_scanned") >= BUSY_SCANNING_ROWS)
+        return group->size >= HEAVY_SIZE && large_share;
     return longest->seconds >= 1 && group->size >= (heavy ? HEAVY_SIZE : STORM_SIZE) &&
            (group->members[group->size / 2].process.seconds >= 1 || !scene_is_routine(scene));
 }

@@ -151,7 +151,7 @@ static void describe(Finding *finding, const Chain *chain, const char *table) {
     if (chain->relays.text[0])
         finding_say(finding, ", through %s,", chain->relays.text);
     if (chain->lock->holding == HOLDS_GLOBAL)
-        finding_say(finding, " over a global read or backup lock");
+        finding_say(finding, " with a global read or backup lock");
     else if (*table)
         finding_say(finding, " %son %s", chain->lock->holding == HOLDS_METADATA ? "with a metadata lock " : "", table);
     if (text_ends(finding->summary.data, ","))
@@ -172,7 +172,7 @@ static void add_hints(const Scene *scene, Finding *finding, const Chain *chain) 
     }
     if (chain->schema_change && chain->victims > chain->direct) {
         buffer_separate(&finding->hint, " ");
-        buffer_printf(&finding->hint, "Or KILL QUERY %ju; gives up the statement that the rest queue behind: %s",
+        buffer_printf(&finding->hint, "Or KILL QUERY %ju; gives up the statement that the rest queue behind (%s).",
                       (uintmax_t)chain->schema_change->process.id, phrase_sql(chain->schema_change->process.sql).text);
     }
     if (!chain->likely)

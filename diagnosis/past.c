@@ -164,6 +164,9 @@ const char *past_lock_statement(const Past *past, const LockClue *clue) {
 
 void hint_instruments(const Scene *scene, Finding *finding, const char *purpose, const char *settings) {
     const Table *instruments = snapshot_find(scene->snapshot, "instruments");
+    /* One remedy is enough for a note: check lists them all. */
+    if (text_contains(finding->hint.data, "myflight check"))
+        return;
     buffer_separate(&finding->hint, " ");
     if (instruments && instruments->status == STATUS_DENIED)
         buffer_printf(&finding->hint, "To %s, grant SELECT ON performance_schema.* (see myflight check).", purpose);

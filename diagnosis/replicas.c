@@ -32,6 +32,14 @@ static const char *worker_error(const Scene *scene, const char *channel) {
     return NULL;
 }
 
+/* A channel can have an old error beside the one that caused this snapshot. */
+static bool is_news(const Scene *scene, const char *channel, bool applier) {
+    const Table *triggers = scene_table(scene, "triggers");
+    Label words = label_format("%s thread%s%s has", applier ? "SQL" : "IO", text_empty(channel) ? "" : " on channel ",
+                               text_or(channel, ""));
+    return text_contains(table_get(triggers, table_find(triggers, "name", "replica_error"), "detail"), words.text);
+}
+
 static void report_error(const Scene *scene, Findings *findings, const Table *replicas, size_t row, bool applier) {
     const char *running = table_get(replicas, row, applier ? "sql_running" : "io_running");
     const char *channel = table_get(replicas, row, "channel");
@@ -42,6 +50,7 @@ static void report_error(const Scene *scene, Findings *findings, const Table *re
     if (applier && text_contains(error, "oordinator stopped"))
         error = text_or(worker_error(scene, channel), error);
     Finding *finding = finding_add(findings, scene, "replica_error", WEIGHT_CAUSE, "replica_error|replica_lag");
+    finding->weight += is_news(scene, channel, applier);
     say_channel(finding, replicas, row);
     finding_say(finding, " %s, with error %ju: %.600s", applier ? "has stopped applying" : "cannot fetch",
                 (uintmax_t)code, text_or(error, ""));
@@ -51,13 +60,20 @@ static void report_error(const Scene *scene, Findings *findings, const Table *re
         buffer_add(&finding->hint, "The replica keeps trying by itself. Check the source and the way to it.");
 }
 
+/* An applier that waits for the rest of a transaction is in that transaction too. */
+static bool is_applying(const Connection *one) {
+    const char *state = one->process.state;
+    bool starved = text_contains(state, "has read all relay log") || text_contains(state, "event from Coordinator") ||
+                   text_contains(state, "work from SQL thread");
+    return process_is_system(&one->process) && !starved &&
+           (one->in_transaction || one->process.sql || connection_is_waiting(one));
+}
+
 /* The applier that waits for a lock, or else the one that has been at its statement longest. */
 static const Connection *busiest_applier(const Scene *scene) {
     const Connection *best = NULL;
     for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++) {
-        bool applies =
-            process_is_system(&one->process) && (one->in_transaction || one->process.sql || connection_is_waiting(one));
-        if (applies && (!best || (connection_is_waiting(one) && !connection_is_waiting(best))))
+        if (is_applying(one) && (!best || (connection_is_waiting(one) && !connection_is_waiting(best))))
             best = one;
     }
     return best;
@@ -82,16 +98,23 @@ static void explain_applier(const Scene *scene, Finding *finding) {
     }
 }
 
+/* The applied position stays at the start of a transaction that is still arriving, so the threads must be asked too. */
+static bool has_applied_all(const Scene *scene, const Table *replicas, size_t row) {
+    if (text_equal(table_get(replicas, row, "fetched_file"), table_get(replicas, row, "applied_file")) &&
+        table_id(replicas, row, "fetched_position") <= table_id(replicas, row, "applied_position"))
+        return true;
+    return scene->count && !busiest_applier(scene) &&
+           text_contains(table_get(replicas, row, "sql_state"), "has read all relay log");
+}
+
 static void report_lag(const Scene *scene, Findings *findings, const Table *replicas, size_t row) {
     double lag = table_number(replicas, row, "lag_seconds") - fmax(0, table_number(replicas, row, "delay_seconds"));
     if (!(lag > scene_threshold(scene, "replica_lag")))
         return;
-    bool applied_all = text_equal(table_get(replicas, row, "fetched_file"), table_get(replicas, row, "applied_file")) &&
-                       table_id(replicas, row, "fetched_position") <= table_id(replicas, row, "applied_position");
     Finding *finding = finding_add(findings, scene, "replica_lag", WEIGHT_SYMPTOM, "replica_lag");
     say_channel(finding, replicas, row);
     finding_say(finding, " is %s behind. ", label_duration(lag).text);
-    if (applied_all) {
+    if (has_applied_all(scene, replicas, row)) {
         finding_say(finding,
                     "Fetching is behind: all that has arrived is applied, so look at the source and the network.");
         return;
@@ -101,6 +124,15 @@ static void report_lag(const Scene *scene, Findings *findings, const Table *repl
     explain_applier(scene, finding);
 }
 
+/* The server says 0 whenever the applier runs out of work, however much the source has yet to send. */
+static void report_vanished_lag(const Scene *scene, Findings *findings) {
+    Finding *finding = finding_add(findings, scene, "replica_lag", WEIGHT_SYMPTOM, "replica_lag");
+    finding->likely = true;
+    finding_say(finding,
+                "The lag has just dropped below its threshold. Either the replica has caught up, or fetching is "
+                "behind and the applier ran out of work: then look at the source and the network.");
+}
+
 void diagnose_replicas(Scene *scene, Findings *findings) {
     const Table *replicas = scene_table(scene, "replicas");
     for (size_t row = 0; row < table_rows(replicas); row++) {
@@ -108,4 +140,7 @@ void diagnose_replicas(Scene *scene, Findings *findings) {
         report_error(scene, findings, replicas, row, false);
         report_lag(scene, findings, replicas, row);
     }
+    if (table_rows(replicas) && scene_fired(scene, "replica_lag") &&
+        !findings_have(findings, "replica_lag|replica_error"))
+        report_vanished_lag(scene, findings);
 }

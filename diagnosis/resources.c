@@ -48,12 +48,21 @@ static const Connection *likely_spiller(const Scene *scene) {
     return best;
 }
 
+/* InnoDB's shared temporary tablespace is there, at this size, on an idle server too. */
+static size_t largest_file(const Table *files) {
+    enum { IBTMP_INITIAL_BYTES = 12 << 20 };
+    return text_ends(table_get(files, 0, "path"), "/ibtmp1") && table_number(files, 0, "bytes") <= IBTMP_INITIAL_BYTES;
+}
+
 void diagnose_temp_files(Scene *scene, Findings *findings) {
-    if (!scene_pressed(scene, "temp_files"))
-        return;
     const Table *files = scene_table(scene, "temp_files"), *spaces = scene_table(scene, "temp_tablespaces");
+    size_t row = largest_file(files);
+    double largest = table_number(files, row, "bytes");
+    /* Whoever asks for a snapshot wants to know, even if the growth was not seen or has been captured already. */
+    if (!scene_pressed(scene, "temp_files") &&
+        !(scene_fired(scene, "manual") && largest > scene_threshold(scene, "temp_files")))
+        return;
     Finding *finding = finding_add(findings, scene, "temp_files", WEIGHT_CAUSE, "temp_files");
-    double largest = table_number(files, 0, "bytes");
     const Connection *owner =
         table_number(spaces, 0, "bytes") >= largest / 2 ? scene_connection(scene, table_id(spaces, 0, "id")) : NULL;
     finding->likely = !owner;
@@ -67,9 +76,9 @@ void diagnose_temp_files(Scene *scene, Findings *findings) {
         buffer_add(&finding->hint,
                    "A temporary table lasts until its connection ends, and ibtmp1 shrinks only at a restart.");
     }
-    if (table_rows(files))
-        finding_say(finding, "The largest file has %s: %s", label_size(largest).text,
-                    text_or(table_get(files, 0, "path"), "?"));
+    if (largest > 0)
+        finding_say(finding, "The largest file, of %s, is %s.", label_size(largest).text,
+                    text_or(table_get(files, row, "path"), "?"));
     buffer_set_length(&finding->summary, strlen(text_trim(finding->summary.data)));
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "diagnosis/crowd.h"
+#include "diagnosis/diagnosis.h"
 #include "diagnosis/past.h"
 #include "snapshot/sql.h"
 
@@ -52,13 +53,30 @@ static Process find_stopper(const Table *table, const char *id_column, const cha
     return found;
 }
 
-static void name_cause(const Scene *scene, Finding *finding, const Stall *stall, const Process *victim) {
-    Process stopper = find_stopper(scene->activity, "id", "info", stall);
+/* The holder has let go by now, but a capture during the stall may have seen it. */
+static Process recall_blocker(const Scene *scene, const Stall *stall) {
+    const Table *earlier = scene_table(scene, EARLIER_BLOCKER);
+    if (!earlier || earlier->time < stall->start || earlier->time > stall->end + 1)
+        return (Process){0};
+    return (Process){.id = table_id(earlier, 0, "connection_id"),
+                     .user = table_get(earlier, 0, "user"),
+                     .host = table_get(earlier, 0, "host"),
+                     .sql = table_get(earlier, 0, "sql")};
+}
+
+static Process find_cause(const Scene *scene, const Stall *stall) {
+    Process stopper = recall_blocker(scene, stall);
+    if (stopper.id)
+        return stopper;
+    stopper = find_stopper(scene->activity, "id", "info", stall);
     if (!stopper.sql)
         stopper = find_stopper(scene_table(scene, "statements"), "connection_id", "sql", stall);
-    if (!stopper.sql)
-        stopper = departed_lock_holder(scene, stall->start, stall->end + 2);
-    if (stopper.sql) {
+    return stopper.sql ? stopper : departed_lock_holder(scene, stall->start, stall->end + 2);
+}
+
+static void name_cause(const Scene *scene, Finding *finding, const Stall *stall, const Process *victim) {
+    Process stopper = find_cause(scene, stall);
+    if (stopper.id || stopper.sql) {
         finding_blame(finding, &stopper);
         finding_say(finding, " The likely cause is %s.", phrase_departed(scene, &stopper).text);
         finding_set_sql(finding, "it ran", stopper.sql);
@@ -81,13 +99,18 @@ static void describe_pile(const Scene *scene, Finding *finding, const Stall *sta
     Crowd crowd = {0};
     for (size_t row = 0; row < table_rows(scene->activity); row++) {
         Process process = process_at(scene->activity, row);
-        if (text_equal(table_get(scene->activity, row, "ts"), table_get(history, stall->worst, "ts")) &&
-            process_is_working(&process))
+        if (!text_equal(table_get(scene->activity, row, "ts"), table_get(history, stall->worst, "ts")) ||
+            !process_is_working(&process))
+            continue;
+        if (text_equal(process.state, "User sleep"))
+            finding->victims = fmax(0, finding->victims - 1);
+        else
             crowd_add(&crowd, &process, BY_STATE);
     }
     crowd_sort(&crowd);
-    const Process *victim = crowd.count ? &crowd.groups->members->process : NULL;
-    if (table_number(history, stall->first, "silent_seconds") > 0)
+    bool silent = table_number(history, stall->first, "silent_seconds") > 0;
+    const Process *victim = crowd.count && !silent ? &crowd.groups->members->process : NULL;
+    if (silent)
         finding_say(finding, " It did not answer the recorder either, so the whole process or machine stood still.");
     else if (victim)
         finding_say(finding, " %s piled up, most in state \"%s\"%s, such as %s.",
@@ -111,7 +134,9 @@ void diagnose_stall(Scene *scene, Findings *findings) {
     Finding *finding = finding_add(findings, scene, "stall", WEIGHT_SYMPTOM, "response_time");
     finding->likely = true;
     finding->victims = fmax(0, table_number(scene->history, stall.worst, "active_connections"));
+    /* A stall shows only in the samples that it fills. On average it reaches half a sample further at each end. */
+    double seconds = round(stall.end - stall.start) + (since > 0);
     finding_say(finding, "The server stalled at %s UTC, for %s%s.", timestamp_format(stall.start, "%H:%M:%S").text,
-                since ? "about " : "at least ", label_duration(round(stall.end - stall.start)).text);
+                since ? "about " : "at least ", label_duration(seconds).text);
     describe_pile(scene, finding, &stall);
 }

@@ -7,7 +7,7 @@
 #include "diagnosis/finding.h"
 
 /* With the heading and the foot, this stays within 24 lines. */
-enum { FINDINGS_IN_FULL = 3, FINDINGS_SHOWN = 6, MISSING_WIDTH = 300, NAMES_FOR_A_REASON = 4 };
+enum { FINDINGS_IN_FULL = 3, FINDINGS_SHOWN = 6, MISSING_WIDTH = 300, REASON_WIDTH = 150, NAMES_FOR_A_REASON = 4 };
 
 /* "MySQL 8.4.2" from "8.4.2-log", "MariaDB 10.11.19" from "10.11.19-MariaDB-0+deb12u1". */
 static Label product(const char *version) {
@@ -58,12 +58,19 @@ static bool is_missing(const Table *table) {
     return !table_usable(table) && !text_starts(table->note, "this server does not");
 }
 
+/* A note may go on to say what to set, which is too long for this line. */
+static Label reason_for(const Table *table) {
+    const char *note = text_or(table->note, status_name(table->status)), *advice = strstr(note, ". ");
+    size_t length = advice ? (size_t)(advice - note) : strlen(note);
+    return label_format("%.*s", (int)text_cut(note, length, REASON_WIDTH), note);
+}
+
 static void list_with_same_reason(const Snapshot *snapshot, size_t first, Buffer *out) {
-    const char *note = snapshot->tables[first]->note;
+    Label reason = reason_for(snapshot->tables[first]);
     size_t count = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
         const Table *table = snapshot->tables[i];
-        if (!is_missing(table) || text_compare(table->note, note) != 0)
+        if (!is_missing(table) || !text_equal(reason_for(table).text, reason.text))
             continue;
         if (i < first)
             return;
@@ -74,7 +81,7 @@ static void list_with_same_reason(const Snapshot *snapshot, size_t first, Buffer
     }
     if (count > NAMES_FOR_A_REASON)
         buffer_printf(out, " and %zu more", count - NAMES_FOR_A_REASON);
-    buffer_printf(out, " (%.150s)", text_or(note, status_name(snapshot->tables[first]->status)));
+    buffer_printf(out, " (%s)", reason.text);
 }
 
 static void say_missing(Snapshot *snapshot) {

@@ -74,16 +74,29 @@ static void report_long(const Scene *scene, Findings *findings, const Connection
     if (one->process.command)
         finding_say(finding, " It is %s.", process_is_idle(&one->process) ? "idle" : "running a statement");
     if (unreported)
-        finding_say(finding, " %zu more are too old: see long_transactions.", unreported);
+        finding_say(finding, " %zu more %s too old: see long_transactions.", unreported,
+                    unreported == 1 ? "is" : "are");
     finding_end_connection(finding, scene, one);
     past_explain(scene, one,
                  &(LockClue){.holding = one->rows_locked > 0 || one->rows_modified > 0 ? HOLDS_ROW : HOLDS_VIEW},
                  finding);
 }
 
+/* A lock finding has said more about its holder, and its victims are old through no fault of their own. */
+static bool is_in_lock_finding(const Findings *findings, const Connection *one) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (one->process.id && findings->items[i]->connection_id == one->process.id &&
+            text_ends(findings->items[i]->kind, "_lock"))
+            return true;
+    return one->is_victim;
+}
+
 void diagnose_long_transactions(Scene *scene, Findings *findings) {
-    size_t count = 0;
-    Ranked *oldest = long_transactions(scene, &count);
+    size_t all = 0, count = 0;
+    Ranked *oldest = long_transactions(scene, &all);
+    for (size_t i = 0; i < all; i++)
+        if (is_to_be_killed(scene, oldest[i].connection) || !is_in_lock_finding(findings, oldest[i].connection))
+            oldest[count++] = oldest[i];
     for (size_t i = 0; i < count; i++)
         if (i < LONG_REPORTED || is_to_be_killed(scene, oldest[i].connection))
             report_long(scene, findings, oldest[i].connection, i == LONG_REPORTED - 1 ? count - LONG_REPORTED : 0);
@@ -115,14 +128,15 @@ static int oldest_view_first(const void *left, const void *right) {
     return a->horizon != b->horizon ? COMPARE(a->horizon, b->horizon) : oldest_first(a, b);
 }
 
-static Ranked *old_readers(const Scene *scene, size_t *count, bool *certain) {
+static Ranked *old_readers(const Scene *scene, double length, size_t *count, bool *certain) {
     double counter = status_number(scene, "Trx id counter "),
            purged = status_number(scene, "Purge done for trx's n:o < ");
     Ranked *readers = NULL;
     *certain = true;
     for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++) {
         double age = view_age(one, counter, purged);
-        bool holds_little = one->read_view && 10 * (counter - (double)one->read_view) < counter - purged;
+        /* A view holds back only what came after it. The list can stay long after purge has moved on. */
+        bool holds_little = one->read_view && 10 * (counter - (double)one->read_view) < fmax(length, counter - purged);
         if (age >= 1 && !holds_little) {
             *ARRAY_ADD(readers, *count) = (Ranked){one, age, one->read_view};
             *certain &= one->read_view != 0;
@@ -161,7 +175,7 @@ void diagnose_purge_lag(Scene *scene, Findings *findings) {
         return;
     size_t count = 0;
     bool certain = false;
-    Ranked *readers = old_readers(scene, &count, &certain);
+    Ranked *readers = old_readers(scene, length, &count, &certain);
     for (size_t i = 0; i < count && i < 2 * (size_t)OLDEST_LISTED; i++)
         report_reader(scene, findings, readers, i, certain, length);
     if (!count) {

@@ -1,6 +1,8 @@
 """Replica lag and errors, on a real source and replica."""
 
+import pytest
 from harness import stage
+from harness.forwarder import Forwarder
 from harness.waiting import wait_for
 
 
@@ -55,3 +57,33 @@ def test_each_new_error_is_captured_once_whatever_the_interval_and_cooldown(new_
     assert "cannot fetch" in dead_source.verdict["summary"], dead_source
     recorder.wait_for_samples(4)
     assert recorder.incidents() == ["replica_error"] * 2
+
+
+@pytest.mark.flavors("mariadb")
+def test_the_new_error_ranks_above_an_old_one(new_server, new_recorder):
+    source, replica = stage.replicated_pair(new_server)
+    recorder = new_recorder(replica).start()
+    replica.run("INSERT shop.accounts VALUES (500, 0)")
+    source.run("INSERT shop.accounts VALUES (500, 1)")
+    recorder.incident("replica_error")
+    source.crash()
+    incident = recorder.incident("replica_error", 2)
+    assert ["cannot fetch" in row["summary"] for row in incident["findings"]] == [True, False], incident
+
+
+@pytest.mark.flavors("mysql-8.4")
+def test_a_transaction_that_is_still_arriving_is_not_blamed_on_the_applier(new_server, new_recorder):
+    source, replica = stage.replicated_pair(new_server)
+    thread, change, prefix = stage.replica_words(replica)
+    status = stage.replica_status(replica)
+    with Forwarder(source.port, answer_pause=0.05) as slow_link:
+        replica.run(
+            f"STOP {thread}",
+            f"CHANGE {change} TO {prefix}_PORT = {slow_link.port}, {prefix}_LOG_POS = {status['Exec_Master_Log_Pos']}, "
+            f"{prefix}_LOG_FILE = '{status['Relay_Master_Log_File']}'",
+            f"START {thread}",
+        )
+        recorder = new_recorder(replica, triggers={"secondsBehindSourceThreshold": 2}).start()
+        stage.big_table(source, 14)
+        incident = recorder.incident("replica_lag")
+    assert "etching is behind" in incident.verdict["summary"], incident

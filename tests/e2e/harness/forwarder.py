@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 
 COM_QUERY = b"\x03"
 
@@ -10,9 +11,10 @@ COM_QUERY = b"\x03"
 class Forwarder:
     """`swaps` maps the end of a statement to the statement that the server gets instead; it needs plain text."""
 
-    def __init__(self, server_port, port=0, swaps=None):
+    def __init__(self, server_port, port=0, swaps=None, answer_pause=0):
         self.server_port = server_port
         self.swaps = swaps
+        self.answer_pause = answer_pause  # after every 2 kB
         self.sent = bytearray()
         self.listener = socket.create_server(("127.0.0.1", port))
         self.port = self.listener.getsockname()[1]
@@ -34,10 +36,15 @@ class Forwarder:
         with client, contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.server_port)) as server:
             for link in (client, server):
                 link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            answers = threading.Thread(target=relay, args=[chunks(server), client], daemon=True)
+            answers = threading.Thread(target=relay, args=[self.answers(server), client], daemon=True)
             answers.start()
             relay(self.requests(client), server)
             answers.join()
+
+    def answers(self, server):
+        for piece in chunks(server, 2048 if self.answer_pause else 65536):
+            yield piece
+            time.sleep(self.answer_pause)
 
     def requests(self, client):
         for request in map(self.swapped, packets(client)) if self.swaps else chunks(client):
@@ -52,8 +59,8 @@ class Forwarder:
         return packet
 
 
-def chunks(link):
-    return iter(lambda: link.recv(65536), b"")
+def chunks(link, size=65536):
+    return iter(lambda: link.recv(size), b"")
 
 
 def packets(link):
