@@ -21,10 +21,18 @@ bool process_is_idle(const Process *process) {
     return text_equal(process->command, "Sleep");
 }
 
+/* An applier that has a PRIVILEGE_CHECKS_USER is listed under that account. */
+static bool has_applier_state(const Process *process) {
+    return text_contains(process->state, "has read all relay log") ||
+           text_equal(process->state, "Waiting for an event from Coordinator") ||
+           text_starts(process->state, "Applying batch of row changes");
+}
+
 bool process_is_system(const Process *process) {
-    return text_equal(process->user, "system user") || text_equal(process->command, "Daemon") ||
-           text_starts(process->command, "Binlog Dump") || text_starts(process->command, "Slave_") ||
-           text_starts(process->command, "Register") || text_starts(process->command, "Group Replication");
+    return has_applier_state(process) || text_equal(process->user, "system user") ||
+           text_equal(process->command, "Daemon") || text_starts(process->command, "Binlog Dump") ||
+           text_starts(process->command, "Slave_") || text_starts(process->command, "Register") ||
+           text_starts(process->command, "Group Replication");
 }
 
 bool process_is_logging_in(const Process *process) {
