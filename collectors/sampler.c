@@ -125,6 +125,23 @@ static void read_transactions(Round *round) {
         round->metrics[METRIC_LOCK_WAITS] = fmin(waiting, round->metrics[METRIC_THREADS_RUNNING]);
 }
 
+/* MySQL 5.7 leaves a deadlock out of its count when the loser is the one that closed the circle. The status text shows
+ * the latest, so at least one for each probe is still found. */
+static void notice_uncounted_deadlock(Round *round, const Table *lines) {
+    enum { IDENTIFYING_LINES = 4 }; /* a rule, the time, a heading and the first transaction */
+    DeadlockWatch *watch = &round->sampler->deadlocks;
+    if (!text_starts(db_facts(round->db)->version, "5.7.") || !table_usable(lines))
+        return;
+    size_t heading = table_find(lines, "line", "LATEST DETECTED DEADLOCK");
+    uint64_t latest = 1;
+    for (size_t i = 1; heading != TABLE_NONE && i <= IDENTIFYING_LINES; i++)
+        latest = latest * 31 + text_hash(table_get(lines, heading + i, "line"));
+    double counted = round->counters.totals[METRIC_DEADLOCKS];
+    watch->uncounted += watch->latest && latest != watch->latest && counted == watch->counted;
+    watch->latest = latest;
+    watch->counted = counted;
+}
+
 static void read_innodb_status(Round *round) {
     bool needs_history = isnan(round->metrics[METRIC_HISTORY_LIST_LENGTH]);
     if (round->sampler->lacks_semaphores && !needs_history)
@@ -142,6 +159,7 @@ static void read_innodb_status(Round *round) {
     }
     if (needs_history)
         round->metrics[METRIC_HISTORY_LIST_LENGTH] = facts.history_list_length;
+    notice_uncounted_deadlock(round, lines);
     table_free(lines);
 }
 
@@ -198,6 +216,7 @@ static bool read_sample(Round *round) {
     for (size_t i = 0; i < COUNT_OF(STEPS) && db_connected(round->db); i++)
         if (STEPS[i].depth <= round->depth)
             STEPS[i].read(round);
+    round->counters.totals[METRIC_DEADLOCKS] += round->sampler->deadlocks.uncounted;
     if (round->sampler->counters.read_at > 0)
         counters_subtract(&round->sampler->counters, &round->counters, sample);
     round->sampler->counters = round->counters;

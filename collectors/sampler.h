@@ -35,6 +35,11 @@ typedef struct {
     GapReport gaps[GAP_COUNT];
 } SamplerResult;
 
+typedef struct {
+    uint64_t latest; /* a hash of the latest deadlock at the last probe; 0 before the first */
+    double counted, uncounted;
+} DeadlockWatch;
+
 /* A zeroed Sampler has read nothing. */
 typedef struct {
     uint64_t login;
@@ -45,6 +50,7 @@ typedef struct {
     uint64_t connection_id;
     bool lacks_process, lacks_semaphores;
     double replicas_denied_until, group_checked_at;
+    DeadlockWatch deadlocks;
 } Sampler;
 
 void sampler_read(Sampler *sampler, Db *db, const Config *config, SampleDepth depth, SamplerResult *result);

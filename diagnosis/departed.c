@@ -31,7 +31,8 @@ Phrase phrase_departed(const Scene *scene, const Process *process) {
     Phrase phrase = {"a connection that has since left"};
     if (process->id)
         snprintf(phrase.text, sizeof phrase.text, "connection %.250s%s", phrase_who(process).text,
-                 scene_connection(scene, process->id) ? "" : ", which has since left");
+                 scene_connection(scene, process->id) || !scene_table(scene, "processlist") ? ""
+                                                                                            : ", which has since left");
     return phrase;
 }
 

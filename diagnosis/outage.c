@@ -118,7 +118,11 @@ void diagnose_outage(Scene *scene, Findings *findings) {
     Finding *finding =
         finding_add(findings, scene, "unresponsive", unread ? WEIGHT_OUTAGE : WEIGHT_BACKGROUND, "unresponsive");
     finding->weight = unread ? WEIGHT_OUTAGE + WEIGHT_EXPLAINS_TRIGGER : finding->weight;
-    finding_say(finding, "The server %s", silent ? "has not answered" : "has not let the recorder in");
+    bool unreachable = text_ends(why, "(2002)") || text_ends(why, "(2003)");
+    finding_say(finding, "The server %s",
+                silent        ? "has not answered"
+                : unreachable ? "has been unreachable"
+                              : "has not let the recorder in");
     if (down >= 1)
         finding_say(finding, " for %s", label_duration(down).text);
     finding_say(finding, "%s%s.", silent ? "" : ": ", silent ? "" : why);

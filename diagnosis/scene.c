@@ -115,6 +115,17 @@ static void join_transactions(Scene *scene, const Table *table) {
     }
 }
 
+/* An applier that has a PRIVILEGE_CHECKS_USER looks like a client in the process list. */
+static void recognise_appliers(const Scene *scene) {
+    const Table *threads = scene_table(scene, "threads");
+    for (size_t row = 0; row < table_rows(threads); row++) {
+        Connection *connection = scene_connection(scene, table_id(threads, row, "id"));
+        if (connection && text_among(text_after(table_get(threads, row, "name"), "thread/sql/"),
+                                     "replica_sql|replica_worker|slave_sql|slave_worker"))
+            connection->process.user = "system user";
+    }
+}
+
 Scene scene_build(const Snapshot *snapshot) {
     Scene scene = {.snapshot = snapshot};
     scene.history = scene_table(&scene, "history");
@@ -123,6 +134,7 @@ Scene scene_build(const Snapshot *snapshot) {
     for (size_t row = 0; row < table_rows(processes); row++)
         add_connection(&scene, process_at(processes, row), 0);
     array_sort(scene.connections, scene.count, sizeof(Connection), by_id);
+    recognise_appliers(&scene);
     join_transactions(&scene, scene_table(&scene, "innodb_transactions"));
     join_transactions(&scene, scene_table(&scene, "transactions"));
     return scene;

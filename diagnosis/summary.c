@@ -1,4 +1,5 @@
 /* The first screen. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -59,14 +60,16 @@ static bool is_missing(const Table *table) {
 }
 
 /* A note may go on to say what to set, which is too long for this line. */
-static Label reason_for(const Table *table) {
+static Phrase reason_for(const Table *table) {
     const char *note = text_or(table->note, status_name(table->status)), *advice = strstr(note, ". ");
     size_t length = advice ? (size_t)(advice - note) : strlen(note);
-    return label_format("%.*s", (int)text_cut(note, length, REASON_WIDTH), note);
+    Phrase reason;
+    snprintf(reason.text, sizeof reason.text, "%.*s", (int)text_cut(note, length, REASON_WIDTH), note);
+    return reason;
 }
 
 static void list_with_same_reason(const Snapshot *snapshot, size_t first, Buffer *out) {
-    Label reason = reason_for(snapshot->tables[first]);
+    Phrase reason = reason_for(snapshot->tables[first]);
     size_t count = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
         const Table *table = snapshot->tables[i];

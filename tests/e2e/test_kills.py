@@ -75,6 +75,8 @@ def test_side_by_side_in_each_mode_with_mismatched_time_zones(new_server, new_re
     long = recorder.incident("long_transaction")
     assert time.monotonic() - began > 60 and 60 < float(long["long_transactions"][0]["age_seconds"]) < 75
     assert long.verdict["kind"] in ("long_transaction", "row_lock")
+    assert [row["kind"] for row in long["findings"].where(connection_id=excluded.id)] == ["row_lock"], long
+    assert not long["findings"].where(user="system user"), long
 
     readers = [reader, long_select]
     assert wait_for_kills(recorder, 2) == each(readers, "dry_run")

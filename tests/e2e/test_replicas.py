@@ -87,3 +87,24 @@ def test_a_transaction_that_is_still_arriving_is_not_blamed_on_the_applier(new_s
         stage.big_table(source, 14)
         incident = recorder.incident("replica_lag")
     assert "etching is behind" in incident.verdict["summary"], incident
+
+
+@pytest.mark.flavors("mysql-8.4")
+def test_an_applier_under_an_account_is_still_an_applier(new_server, new_recorder):
+    source, replica = stage.replicated_pair(new_server)
+    replica.run(
+        "CREATE USER applier@localhost",
+        "GRANT REPLICATION_APPLIER, SESSION_VARIABLES_ADMIN, UPDATE ON *.* TO applier@localhost",
+        "STOP REPLICA",
+        "CHANGE REPLICATION SOURCE TO PRIVILEGE_CHECKS_USER = 'applier'@'localhost'",
+        "START REPLICA",
+    )
+    recorder = new_recorder(replica, triggers={"secondsBehindSourceThreshold": 2}).start()
+    blocker = stage.row_lock_holder(replica)
+    source.run("UPDATE shop.accounts SET v = 9 WHERE id = 1")
+    incident = recorder.incident("replica_lag")
+    assert [(row["kind"], row["connection_id"]) for row in incident["findings"]] == [
+        ("row_lock", str(blocker.id)),
+        ("replica_lag", str(blocker.id)),
+    ], incident
+    assert incident["history"][-1]["active_connections"] == "0"

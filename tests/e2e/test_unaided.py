@@ -91,3 +91,17 @@ def test_a_server_that_was_frozen_before_any_login_is_found_by_its_socket(server
         incident = recorder.start().incident("unresponsive")
     for snapshot in (direct, incident):
         assert snapshot.verdict["action"] == f"kill -CONT {server.process.pid}", snapshot
+
+
+@pytest.mark.flavors("mysql-5.7")
+def test_deadlocks_that_the_server_does_not_count_still_fire(server, new_recorder):
+    recorder = new_recorder(server, triggers={"deadlocksPerMinuteThreshold": 1}).start()
+    for _ in range(2):
+        winner = server.connect("app", "BEGIN", "UPDATE accounts SET v = v + 1 WHERE id = 1")
+        loser = server.connect("batch", "BEGIN", "UPDATE accounts SET v = v + 1 WHERE id = 2")
+        winner.start("UPDATE accounts SET v = v + 1 WHERE id = 2", "ROLLBACK")
+        server.wait_for_row_waiters(1)
+        with pytest.raises(pymysql.OperationalError, match="Deadlock"):
+            loser.run("UPDATE accounts SET v = v + 1 WHERE id = 1")
+        recorder.wait_for_probes(1)
+    assert recorder.incident("deadlocks").verdict["summary"].startswith("2 deadlocks in the last minute")
