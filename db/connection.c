@@ -30,6 +30,7 @@ void db_disconnect(Db *db) {
     own_connections_replace(mysql_thread_id(link), 0);
     db->link = NULL;
     guard_arm(db->guard, 1);
+    own_statements_count(); /* the server counts the goodbye as a statement */
     mysql_close(link);
     guard_disarm(db->guard);
     guard_watch(db->guard, -1);
