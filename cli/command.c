@@ -28,6 +28,13 @@ double command_parse_time(const char *option, const char *text) {
     return time;
 }
 
+static const char *ring_hint(const char *ring) {
+    if (access(ring, R_OK | X_OK) == 0)
+        return "";
+    return errno == EACCES ? "; run this as root or as a member of the daemon's group"
+                           : "; start the daemon, or name the recordings to read";
+}
+
 int command_open_source(const Arguments *arguments, size_t first, const Config *config, Source *source,
                         TimeRange *range) {
     *source = (Source){0};
@@ -43,7 +50,7 @@ int command_open_source(const Arguments *arguments, size_t first, const Config *
         operands->count > first ? (TextList){operands->items + first, operands->count - first} : (TextList){&ring, 1};
     Error error;
     if (!source_open(source, &paths, &error))
-        log_error("%s", error.text);
+        log_error("%s%s", error.text, paths.items == &ring ? ring_hint(ring) : "");
     else if (!source->count)
         log_error("no recordings in %s", paths.items[0]);
     else

@@ -59,3 +59,9 @@ def test_snapshot_of_an_unreachable_server_fails_but_keeps_the_hosts_sections(ne
     assert result.returncode == 1 and "Can't connect" in result.stderr
     snapshot = Recording(result.stdout.strip())
     assert snapshot.verdict["kind"] == "unresponsive" and snapshot["host_memory"].status == "ok"
+
+
+def test_a_missing_ring_comes_with_a_hint(tmp_path):
+    result = myflight("list", "--set", f"ring.directory={tmp_path}/none")
+    assert result.returncode == 1 and "start the daemon" in result.stderr
+    assert "daemon" not in myflight("list", tmp_path / "none").stderr
