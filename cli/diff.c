@@ -1,8 +1,14 @@
+#include <math.h>
+#include <unistd.h>
+
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/command.h"
 #include "cli/render.h"
 #include "report/difference.h"
+#include "report/listing.h"
 #include "snapshot/format.h"
 
 static bool read_snapshot(const char *path, Snapshot *snapshot) {
@@ -11,6 +17,27 @@ static bool read_snapshot(const char *path, Snapshot *snapshot) {
         format_read_path(path, (ReadOptions){.sections = "meta|global_status|variables|digests"}, snapshot, &error);
     if (!ok)
         log_error("%s: %s", path, error.text);
+    return ok;
+}
+
+/* A file, or else a time, which means the ring's nearest snapshot. */
+static bool read_operand(const Arguments *arguments, const Config *config, const char *operand, Snapshot *snapshot) {
+    if (access(operand, F_OK) == 0 || isnan(timestamp_parse_typed(operand, clock_wall())))
+        return read_snapshot(operand, snapshot);
+    double time = command_parse_time("nearest to", operand);
+    Source ring;
+    TimeRange range;
+    bool ok = command_open_source(arguments, arguments->operands.count, config, &ring, &range) == EXIT_OK;
+    if (ok) {
+        listing_narrow(&ring, range);
+        const SourceFile *file = listing_nearest(&ring, time, false);
+        if (file)
+            log_info("%s", file->path);
+        else
+            log_error("no snapshot to compare");
+        ok = file && read_snapshot(file->path, snapshot);
+    }
+    source_free(&ring);
     return ok;
 }
 
@@ -29,10 +56,11 @@ static int run(Arguments *arguments) {
     Config *config = command_load_config(arguments);
     if (!config)
         return EXIT_USAGE;
-    config_release(config);
     Snapshot a = {0}, b = {0};
-    char *const *paths = arguments->operands.items;
-    int status = read_snapshot(paths[0], &a) && read_snapshot(paths[1], &b) ? print_difference(&a, &b) : EXIT_FAILED;
+    char *const *operands = arguments->operands.items;
+    bool read = read_operand(arguments, config, operands[0], &a) && read_operand(arguments, config, operands[1], &b);
+    int status = read ? print_difference(&a, &b) : EXIT_FAILED;
+    config_release(config);
     snapshot_free(&a);
     snapshot_free(&b);
     return status;
@@ -41,7 +69,7 @@ static int run(Arguments *arguments) {
 const Command COMMAND_DIFF = {
     .name = "diff",
     .operands = "A B",
-    .summary = "Show what changed between two snapshots: variables, statement shapes, levels and rates",
+    .summary = "Show what changed between two snapshots, each a file or a time: variables, shapes, levels, rates",
     .fewest_operands = 2,
     .most_operands = 2,
     .run = run,

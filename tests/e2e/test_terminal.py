@@ -123,6 +123,7 @@ def test_diff_shows_variables_shapes_and_rates(new_server, new_recorder):
     after = recorder.snapshot()
     output = myflight("diff", before.path, after.path).stdout
     assert output == myflight("diff", after.path, before.path).stdout
+    assert output == recorder.command("diff", "1h ago", after.path).stdout
     for line in (
         r"max_connections +151 +77$",
         r" *[\d.]+ +40 +0 +no +shop +DELETE FROM `audit`",
