@@ -161,9 +161,12 @@ static void loaded(void *argument) {
         log_error("reload refused, nothing has changed: %s", daemon->load_error.text);
     else if (daemon->stop_asked_at == 0)
         apply(daemon, daemon->loaded);
+    bool refused = !daemon->loaded;
     config_release(daemon->loaded);
     if (daemon->stop_asked_at > 0)
         return;
+    if (refused) /* the signal may have come from logrotate, which has moved the JSON log all the same */
+        outputs_configure(&daemon->recorder.outputs, daemon->config);
     sd_notify(0, "READY=1");
     if (daemon->reload_again)
         start_reload(daemon);

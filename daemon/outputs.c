@@ -73,6 +73,11 @@ static void reopen_log(void *argument) {
     free(path);
 }
 
+static void open_log_afresh(void *argument) {
+    close_log(((Job *)argument)->outputs);
+    reopen_log(argument);
+}
+
 /* Half a line would spoil the next one too, so a write that fails is taken back. */
 static void write_entry(void *context, const json_t *entry) {
     Job *job = context;
@@ -170,7 +175,7 @@ void outputs_configure(Outputs *outputs, Config *config) {
     config_release(outputs->config);
     outputs->config = config;
     Job *job = job_new(outputs);
-    if (!worker_submit(outputs->logger, reopen_log, job_free, job))
+    if (!worker_submit(outputs->logger, open_log_afresh, job_free, job))
         job_free(job);
 }
 
