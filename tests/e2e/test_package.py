@@ -39,6 +39,7 @@ def system(tmp_path):
     try:
         # The copy starts without whatever myflight this machine has.
         sandbox.run("dpkg --purge myflight; rm -rf /etc/myflight /etc/logrotate.d/myflight /var/log/myflight*")
+        sandbox.run("rm -f /var/lib/man-db/auto-update")  # indexing all manual pages would take most of the time
         yield sandbox
     finally:
         sandbox.close()
@@ -111,11 +112,13 @@ def test_the_package_records_an_incident_and_removal_keeps_it(flavor, package, s
         log = "/var/log/myflight/mysql-performance-capture.log"
         wait_for(lambda: "lock_waits" in system.run(f"cat {log}"), "the incident in the JSON log")
         # Twice, since a rule may treat older logs differently. With no systemd here, the test sends the signal.
-        for _ in range(2):
+        settings = system.run("cat /etc/myflight/myflight.yaml")
+        for on_disk in ("half: edited", settings):
             system.run("logrotate --force /etc/logrotate.d/myflight")
             assert not system.glob(log) and system.glob(f"{log}.1")
+            system.write("/etc/myflight/myflight.yaml", on_disk)
             daemon.send_signal(signal.SIGHUP)
-            system.run("myflight snapshot")
+            system.run("myflight snapshot -c /usr/share/doc/myflight/examples/myflight.yaml")
             wait_for(lambda: system.run(f"cat {log}", status=None), "the JSON log to be reopened")
         assert "lock_waits" in system.run("myflight list")
     recordings = system.glob("/var/log/myflight/*/*.gz")
