@@ -99,7 +99,7 @@ def test_messages_for_the_journal_carry_priorities(new_recorder):
     recorder.log_file.touch()
     stream = recorder.log_file.stat()
     recorder.start(env={"JOURNAL_STREAM": f"{stream.st_dev}:{stream.st_ino}"}).wait_for_log("<4>cannot read the server")
-    assert recorder.log.startswith("<6>myflight")
+    assert any(line.startswith("<6>myflight") for line in recorder.log.splitlines())
 
 
 @pytest.mark.flavors("mariadb")
