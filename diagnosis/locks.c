@@ -41,15 +41,12 @@ static int by_blocker(const void *left, const void *right) {
 
 static Walker walker_new(const Scene *scene) {
     Walker walker = {
-        .graph = {scene, .has_edge = xcalloc(scene->count, sizeof(bool))},
+        .graph = wait_graph_build(scene),
         .first_edge = xcalloc(scene->count + 1, sizeof(size_t)),
         .depth = xcalloc(scene->count, sizeof(unsigned)),
         .queue = xcalloc(scene->count, sizeof(Connection *)),
     };
     WaitGraph *graph = &walker.graph;
-    wait_graph_add_row_locks(graph);
-    wait_graph_add_metadata_locks(graph);
-    wait_graph_infer(graph);
     array_sort(graph->edges, graph->count, sizeof(Edge), by_blocker);
     for (size_t i = 0; i < graph->count; i++)
         walker.first_edge[place_of(&walker, graph->edges[i].blocker) + 1]++;
@@ -59,12 +56,7 @@ static Walker walker_new(const Scene *scene) {
 }
 
 static void walker_free(Walker *walker) {
-    for (size_t i = 0; i < walker->graph.count; i++) {
-        free(walker->graph.edges[i].inferred_table);
-        free(walker->graph.edges[i].rivals);
-    }
-    free(walker->graph.edges);
-    free(walker->graph.has_edge);
+    wait_graph_free(&walker->graph);
     free(walker->first_edge);
     free(walker->depth);
     free(walker->queue);

@@ -145,3 +145,20 @@ void wait_graph_add_metadata_locks(WaitGraph *graph) {
     }
     free(locks);
 }
+
+WaitGraph wait_graph_build(const Scene *scene) {
+    WaitGraph graph = {scene, .has_edge = xcalloc(scene->count, sizeof(bool))};
+    wait_graph_add_row_locks(&graph);
+    wait_graph_add_metadata_locks(&graph);
+    wait_graph_infer(&graph);
+    return graph;
+}
+
+void wait_graph_free(WaitGraph *graph) {
+    for (size_t i = 0; i < graph->count; i++) {
+        free(graph->edges[i].inferred_table);
+        free(graph->edges[i].rivals);
+    }
+    free(graph->edges);
+    free(graph->has_edge);
+}

@@ -19,6 +19,10 @@ typedef struct {
     bool *has_edge; /* for each connection: whether its blocker is known */
 } WaitGraph;
 
+/* With the edges from every source below. Borrows the scene. */
+WaitGraph wait_graph_build(const Scene *scene);
+void wait_graph_free(WaitGraph *graph);
+
 /* NULL, and no edge, for a missing connection or once the graph is full. */
 Edge *wait_graph_add(WaitGraph *graph, Connection *waiter, Connection *blocker, Holding holding, bool likely);
 /* From the lock tables. */
