@@ -10,7 +10,7 @@ JOBS ?= $(shell nproc)
 # Each folder includes only from those after it: scripts/check-includes holds them to that.
 LAYERS := cli daemon report collectors triggers diagnosis ringbuf db snapshot config base
 SOURCES := $(wildcard $(LAYERS:=/*.c))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/page_template.o
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES := $(wildcard $(LAYERS:=/*.[ch]) tests/unit/*.[ch])
@@ -52,6 +52,11 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "  CC $<"
 	@$(CC) $(COMPILE) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/page_template.o: scripts/embed-page $(wildcard report/web/page.* report/web/*.js)
+	@mkdir -p $(@D)
+	scripts/embed-page >$(@:.o=.c)
+	@$(CC) $(COMPILE) $(WARNINGS) $(CFLAGS) -c -o $@ $(@:.o=.c)
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/tests/unit/support.o \
 		$(filter-out $(BUILD)/cli/%,$(OBJECTS))
@@ -98,6 +103,7 @@ lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	scripts/check-includes $(LAYERS)
 	shellcheck $(SCRIPTS)
+	scripts/lint-web
 	$(PYTHON) -m flake8 conftest.py tests bench
 	printf '%s\n' $(SOURCES) $(UNIT_SOURCES) | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(COMPILE)
 

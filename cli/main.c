@@ -9,7 +9,8 @@
 
 static const Command *const COMMANDS[] = {&COMMAND_RUN,      &COMMAND_CHECK, &COMMAND_CONFIG, &COMMAND_STATUS,
                                           &COMMAND_SNAPSHOT, &COMMAND_LIST,  &COMMAND_SHOW,   &COMMAND_DIFF,
-                                          &COMMAND_BACKTEST, &COMMAND_TRACE, &COMMAND_SQL,    &COMMAND_EXPORT};
+                                          &COMMAND_BACKTEST, &COMMAND_TRACE, &COMMAND_SQL,    &COMMAND_EXPORT,
+                                          &COMMAND_REPORT};
 
 static Buffer overview(void) {
     Buffer text = {0};

@@ -2,12 +2,14 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/label.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/report.h"
 #include "collectors/procfs.h"
 #include "config/value.h"
 
@@ -30,6 +32,21 @@ static void show_progress(const StreamStats *stats, bool is_last) {
                       : "\x1b[K\x1b[?7h");
 }
 
+static int write_page(const Config *config, const char *directory) {
+    char *folder = xstrdup(directory), *path = xformat("%s/report.html", directory);
+    Source source;
+    Error error;
+    int status = EXIT_FAILED;
+    if (source_open(&source, &(TextList){&folder, 1}, &error))
+        status = report_write(config, &source, (PageOptions){.path = path, .range = {-INFINITY, INFINITY}});
+    else
+        log_error("%s", error.text);
+    source_free(&source);
+    free(folder);
+    free(path);
+    return status;
+}
+
 static int trace(Config *config, const TraceOptions *options) {
     StreamStats stats = {0};
     Error error;
@@ -41,6 +58,9 @@ static int trace(Config *config, const TraceOptions *options) {
     if (stats.gaps)
         log_warning("%s, with about %.0f statements lost: see the losses section",
                     label_count((double)stats.gaps, "gap").text, stats.lost);
+    if (stats.events)
+        return write_page(config, options->directory);
+    log_info("no report was written, since there is nothing to show");
     return EXIT_OK;
 }
 
@@ -63,7 +83,7 @@ static int run(Arguments *arguments) {
 
 const Command COMMAND_TRACE = {
     .name = "trace",
-    .summary = "Record every statement into a folder, until Ctrl-C",
+    .summary = "Record every statement into a folder, until Ctrl-C, and write its report",
     .connects = true,
     .options = {{"output", "DIR", "Where the recording goes", 'o'},
                 {"seconds", "N", "Stop by itself after this long", 0}},

@@ -7,3 +7,6 @@
 
 /* In double quotes; NULL is nothing at all. */
 void quote_csv(Buffer *out, Cell cell);
+/* A string, or null. */
+void quote_json(Buffer *out, Cell cell);
+void quote_json_text(Buffer *out, const char *text);

@@ -52,7 +52,8 @@ bool store_open(Store *store, const char *path, TimeRange range) {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     return store_check(store, sqlite3_open_v2(path, &store->db, flags, NULL) == SQLITE_OK &&
-                                  query_run(store->db, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -200000;"
+                                  query_run(store->db, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; "
+                                                       "PRAGMA cache_size = -200000;"
                                                        "CREATE TEMP TABLE _taken (snapshot TEXT PRIMARY KEY); BEGIN"));
 }
 
@@ -165,10 +166,13 @@ static void insert_rows(Store *store, const Table *table, Origin origin) {
     free(types);
 }
 
+bool store_accepts(const char *section) {
+    return !text_starts(section, "sqlite_") && !text_starts(section, "_");
+}
+
 void store_take(void *context, Table *table, Origin origin) {
     Store *store = context;
-    /* SQLite keeps the first kind of name to itself, and the second is for working tables. */
-    if (store->failed || text_starts(table->name, "sqlite_") || text_starts(table->name, "_"))
+    if (store->failed || !store_accepts(table->name))
         return;
     store_declare(store, table->name);
     add_columns(store, table);
