@@ -67,7 +67,7 @@ def test_a_query_is_one_statement_that_only_reads(ring, query):
 def test_a_terminal_gets_aligned_and_escaped_columns(ring):
     ours, theirs = pty.openpty()
     query = "SELECT char(27, 233) AS text, threads_running AS n FROM history WHERE statements = 1 UNION SELECT 'b', 100"
-    subprocess.run([BINARY, "sql", query, ring], stdout=theirs, check=True)
+    subprocess.run([BINARY, "sql", query, ring], stdout=theirs, check=True, env={**os.environ, "NO_COLOR": "1"})
     assert os.read(ours, 1000).decode().splitlines() == ["text     n", "\\x1Bé   10", "b      100"]
     os.close(ours)
     os.close(theirs)
