@@ -13,7 +13,7 @@ SOURCES := $(wildcard $(LAYERS:=/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/page_template.o
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-C_FILES := $(wildcard $(LAYERS:=/*.[ch]) tests/unit/*.[ch])
+C_FILES := $(wildcard $(LAYERS:=/*.[ch]) tests/unit/*.[ch] tests/fuzz/*.c)
 SCRIPTS := $(wildcard scripts/*) .ci/run etc/completion.bash $(wildcard debian/myflight.p*)
 
 PACKAGES := libmariadb yaml-0.1 zlib libsystemd jansson sqlite3
@@ -38,7 +38,7 @@ ETC = $(DESTDIR)$(SYSCONFDIR)
 RELOCATE = sed -E -e 's@/usr/(bin|share/doc)/myflight@$(PREFIX)/\1/myflight@; s@/etc/myflight/@$(SYSCONFDIR)/myflight/@'
 PUT := install -D -m 644 /dev/stdin
 
-.PHONY: all demo test test-all test-unit run-unit test-sanitized lint format docs bench install uninstall clean
+.PHONY: all demo test test-all test-unit run-unit test-sanitized test-threads fuzz lint format docs bench install uninstall clean
 .PHONY: deb test-spark
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -98,6 +98,24 @@ test-sanitized:
 	@$(SUBMAKE) $(SANITIZED) all
 	MYFLIGHT=$(abspath build/asan/myflight) $(PYTHON) -m pytest --flavors=mariadb
 
+# The tests that keep the most threads busy at once, against a daemon built with ThreadSanitizer.
+test-threads:
+	@scripts/install-packages build demo test
+	@$(SUBMAKE) BUILD=build/tsan CFLAGS='-O1 -g -fsanitize=thread' all
+	MYFLIGHT=$(abspath build/tsan/myflight) TSAN_OPTIONS=halt_on_error=1 $(PYTHON) -m pytest --flavors=mariadb \
+		-k 'everything_at_once or frozen_server or burst or hangs_or_fails'
+
+FUZZ_SECONDS ?= 3
+FUZZED := $(patsubst %.c,$(BUILD)/%.o,$(wildcard diagnosis/*.c snapshot/*.c config/*.c base/*.c))
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/targets.o $(FUZZED) $(BUILD)/ringbuf/name.o $(BUILD)/collectors/procfs.o
+	@$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+fuzz:
+	@scripts/install-packages build fuzz
+	@$(SUBMAKE) BUILD=build/fuzz CC=clang WARNINGS= build/fuzz/fuzzer \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+	scripts/fuzz build/fuzz $(FUZZ_SECONDS)
+
 lint:
 	@scripts/install-packages build lint
 	clang-format --dry-run --Werror $(C_FILES)
@@ -105,7 +123,7 @@ lint:
 	shellcheck $(SCRIPTS)
 	scripts/lint-web
 	$(PYTHON) -m flake8 conftest.py tests bench
-	printf '%s\n' $(SOURCES) $(UNIT_SOURCES) | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(COMPILE)
+	printf '%s\n' $(SOURCES) $(UNIT_SOURCES) tests/fuzz/targets.c | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(COMPILE)
 
 format:
 	clang-format -i $(C_FILES)

@@ -1,6 +1,6 @@
 """Shared by tests/e2e and bench."""
 
-pytest_plugins = ["harness.fixtures"]
+pytest_plugins = ["harness.fixtures", "harness.certificates"]
 
 
 def pytest_addoption(parser):

@@ -1,11 +1,11 @@
 """Ten minutes of steady, varying load must fire nothing under the recommended profile."""
 
 import random
+import subprocess
 import time
 
 import pytest
 import workload
-from harness.recorder import PROFILE
 from harness.recording import Recording
 
 MINUTES = 10
@@ -15,9 +15,12 @@ MINUTES = 10
 def test_steady_varying_load_fires_nothing(new_server, new_recorder):
     # With performance_schema and without, since stalls are found differently.
     servers = [new_server(), new_server(instruments=False)]
-    triggers = {"runningThreadsThreshold": None, **PROFILE["triggers"]}
-    recorders = [new_recorder(one, triggers=triggers, ring={"routineIntervalSeconds": 60}) for one in servers]
+    recorders = [workload.profiled(new_recorder, one) for one in servers]
     for server, recorder in zip(servers, recorders):
+        # The cpu trigger then measures the server on its one CPU, and not whatever else this machine does.
+        subprocess.run(
+            ["taskset", "--all-tasks", "--pid", "1", str(server.process.pid)], check=True, capture_output=True
+        )
         workload.prepare(server)
         recorder.start()
 

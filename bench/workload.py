@@ -1,8 +1,13 @@
 """sysbench against a test server, and what a process costs."""
 
+import os
 import re
+import socket
 import subprocess
+import time
 from pathlib import Path
+
+from harness.recorder import PROFILE
 
 
 def sysbench_command(server, test, *options):
@@ -37,3 +42,42 @@ def memory_mb(pid, field="VmRSS"):
 
 def report(**figures):
     print("\n" + "\n".join(f"  {name.replace('_', ' ')}: {value}" for name, value in figures.items()))
+
+
+def cpu_seconds(pid):
+    """Its own, and that of the children that it has waited for."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    own = sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    return own + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def keep_busy(server, count, statement):
+    """Clients that have sent a statement and never read its answer, so that they need no thread here."""
+    query = 0x03
+    for n in range(count):
+        server.connect().link._execute_command(query, statement.format(n=n))
+
+
+def profiled(new_recorder, server, **settings):
+    """A recorder with the recommended profile, not yet started."""
+    recorder = new_recorder(
+        server,
+        triggers={"runningThreadsThreshold": None, **PROFILE["triggers"]},
+        history={"afterSeconds": None},
+        ring={"routineIntervalSeconds": None},
+        outputs=PROFILE["outputs"],
+        controlSocket=str(server.folder / "control.sock"),
+    )
+    recorder.configure(**settings)
+    return recorder
+
+
+def timed_snapshot(recorder):
+    """Seconds from the request to the file being on disk, without the start of a command."""
+    with socket.socket(socket.AF_UNIX) as control:
+        control.connect(recorder.settings["controlSocket"])
+        started = time.monotonic()
+        control.sendall(b"snapshot\n")
+        reply = control.makefile().read()
+    assert reply.startswith("ok\n"), reply
+    return time.monotonic() - started, reply[3:]

@@ -191,7 +191,7 @@ const Section SECTIONS[] = {
          "send_drops"),
     HOST("host_protocols", LANE_KERNEL, WHEN_FULL, 0, host_read_protocols, "name value"),
     HOST("host_sockets", LANE_KERNEL, WHEN_FULL, 0, host_read_sockets, "state sockets send_queue receive_queue"),
-    HOST("host_processes", LANE_KERNEL, WHEN_FULL, 0, processes_read_top,
+    HOST("host_processes", LANE_TOP, WHEN_FULL, 0, processes_read_top,
          "pid name state cpu_percent rss_bytes threads cpu_seconds is_server"),
     HOST("kernel_log", LANE_KERNEL, WHEN_FULL, 0, logs_read_kernel_log, "line"),
     HOST("server_process", LANE_KERNEL, WHEN_FULL, 0, processes_read_server, "name value"),

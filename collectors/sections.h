@@ -8,6 +8,7 @@
 typedef enum {
     LANE_SERVER, /* the snapshot connection */
     LANE_KERNEL, /* /proc and /sys, which never wait for a disk */
+    LANE_TOP,    /* the other processes, which are watched for a moment */
     LANE_TEMP,   /* the server's open files */
     LANE_MOUNTS, /* every file system */
     LANE_LOG,    /* the error log */

@@ -49,7 +49,7 @@ typedef struct {
     Cell recent[512];      /* repeated strings share their bytes */
 } RowReader;
 
-/* A DbRowFunction for EVENTS_SQL. */
-void stream_rows_take(void *reader, const DbRow *row);
+/* A DbRowFunction for EVENTS_SQL, whose context is a RowReader. */
+void stream_rows_take(void *context, const DbRow *row);
 /* SELECT, INSERT and so on, or OTHER. `sql` decides for a prepared statement, or one inside a routine. */
 const char *stream_rows_type(const char *event_name, const char *sql);

@@ -38,11 +38,8 @@ struct SectionJob {
 };
 
 void crew_start(Crew *crew, struct ev_loop *loop, Config *config) {
-    static const char *const NAMES[] = {[LANE_SERVER] = "snapshot",
-                                        [LANE_KERNEL] = "host",
-                                        [LANE_TEMP] = "temp-files",
-                                        [LANE_MOUNTS] = "mounts",
-                                        [LANE_LOG] = "error-log"};
+    static const char *const NAMES[] = {[LANE_SERVER] = "snapshot", [LANE_KERNEL] = "host",   [LANE_TOP] = "top",
+                                        [LANE_TEMP] = "temp-files", [LANE_MOUNTS] = "mounts", [LANE_LOG] = "error-log"};
     *crew = (Crew){.loop = loop, .db = db_new(config, false)};
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
         crew->lanes[lane] = worker_new(loop, NAMES[lane]);

@@ -183,8 +183,10 @@ void control_close(Control *control) {
 }
 
 void control_free(Control *control) {
-    while (control->clients)
-        drop(control->clients);
+    for (ControlClient *client = control->clients, *next = NULL; client; client = next) {
+        next = client->next;
+        drop(client);
+    }
     free(control->path);
     free(control);
 }

@@ -17,7 +17,7 @@
 #include "snapshot/format.h"
 
 /* Together with the proxy's grace these keep a stop within two seconds. */
-static const double STOP_CAPTURES_AFTER = 0.7, STOP_AFTER = 1.4;
+static const double STOP_CAPTURES_AFTER = 0.6, STOP_AFTER = 1.2;
 
 typedef struct {
     const ConfigSource *source;

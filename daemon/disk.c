@@ -79,6 +79,7 @@ static void file_done(void *argument) {
     HeldFile *file = argument;
     Disk *disk = file->disk;
     disk->usage = file->usage;
+    ev_timer_stop(disk->loop, &disk->overdue);
     if (file->written) {
         /* An incident is written even below minFreeSpace, so its success does not show that the trouble is over. */
         if (file->name.kind == KIND_ROUTINE || file->delayed)
@@ -133,6 +134,9 @@ static void pump(Disk *disk) {
     if (disk->queue && !disk->writing && !ev_is_active(&disk->retry)) {
         disk->queue->policy = policy_now(disk);
         disk->writing = worker_submit(disk->worker, write_file, file_done, disk->queue);
+        ev_timer_stop(disk->loop, &disk->overdue);
+        ev_timer_set(&disk->overdue, (double)disk->config->mysql.timeout, 0);
+        ev_timer_start(disk->loop, &disk->overdue);
     }
     if (disk->unsaved_state.count && !disk->saving) {
         disk->saving = true;
@@ -144,6 +148,13 @@ static void pump(Disk *disk) {
 static void on_retry(struct ev_loop *loop, ev_timer *timer, int events) {
     (void)loop, (void)events;
     pump(timer->data);
+}
+
+static void on_overdue(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)events;
+    Disk *disk = timer->data;
+    complaint_raise(&disk->write_complaint, "the disk of %s does not answer: snapshots wait in memory",
+                    disk->config->ring.directory);
 }
 
 static void on_prune(struct ev_loop *loop, ev_timer *timer, int events) {
@@ -161,7 +172,8 @@ void disk_start(Disk *disk, struct ev_loop *loop, Config *config, Ring *ring, Ri
                    .clock = clock};
     ev_init(&disk->retry, on_retry);
     ev_timer_init(&disk->prune, on_prune, 0, PRUNE_SECONDS);
-    disk->retry.data = disk->prune.data = disk;
+    ev_init(&disk->overdue, on_overdue);
+    disk->retry.data = disk->prune.data = disk->overdue.data = disk;
     ev_timer_start(loop, &disk->prune);
 }
 
@@ -195,9 +207,6 @@ void disk_store(Disk *disk, RingName name, Buffer *content, StoreFunction *store
     while (*link)
         link = &(*link)->next;
     *link = file;
-    if (worker_busy_seconds(disk->worker) > (double)disk->config->mysql.timeout)
-        complaint_raise(&disk->write_complaint, "the disk of %s does not answer: snapshots wait in memory",
-                        disk->config->ring.directory);
     shed_excess(disk);
     pump(disk);
 }

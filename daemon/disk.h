@@ -24,7 +24,7 @@ typedef struct {
     HeldFile *queue;
     bool writing, saving, save_failed;
     Snapshot unsaved_state;
-    ev_timer retry, prune;
+    ev_timer retry, prune, overdue;
     Complaint write_complaint, state_complaint;
 } Disk;
 

@@ -344,8 +344,10 @@ void recorder_stop(Recorder *recorder) {
     recorder->stopping = true;
     streamer_stop(&recorder->streamer);
     ev_timer_stop(recorder->crew->loop, &recorder->routine);
-    while (recorder->follow_ups)
-        drop_follow_up(recorder->follow_ups);
+    for (FollowUp *follow_up = recorder->follow_ups, *next = NULL; follow_up; follow_up = next) {
+        next = follow_up->next;
+        drop_follow_up(follow_up);
+    }
     if (recorder->routine_from < recorder->history.end)
         take_routine(recorder);
 }

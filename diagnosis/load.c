@@ -170,7 +170,9 @@ void diagnose_load(Scene *scene, Findings *findings) {
 void diagnose_cpu(Scene *scene, Findings *findings) {
     const Table *processes = scene_table(scene, "host_processes");
     size_t top = table_find(processes, "is_server", "0");
-    if (!scene_pressed(scene, "cpu") || server_has_the_cpu(scene))
+    /* The last probe may lie a while back, so the last sample has to bear it out. */
+    if (!scene_pressed(scene, "cpu") || server_has_the_cpu(scene) ||
+        scene_latest(scene, "cpu_percent") <= scene_threshold(scene, "cpu"))
         return;
     Finding *finding = finding_add(findings, scene, "cpu", WEIGHT_CAUSE, "cpu");
     finding_say(finding,

@@ -65,3 +65,18 @@ def test_a_missing_ring_comes_with_a_hint(tmp_path):
     result = myflight("list", "--set", f"ring.directory={tmp_path}/none")
     assert result.returncode == 1 and "start the daemon" in result.stderr
     assert "daemon" not in myflight("list", tmp_path / "none").stderr
+
+
+def test_recordings_of_format_1_are_read_whole():
+    """The files in tests/data were made by the daemon, and are never to be made again."""
+    data = ROOT / "tests" / "data"
+    shown = myflight("show", data)
+    assert shown.returncode == 0 and "Connection 7 (batch@localhost) blocks 3 others on shop.accounts" in shown.stdout
+    for path in data.glob("*.gz"):
+        lines = Recording(path).text.splitlines()
+        for name in Recording(path):
+            stored = [line.split("\t", 1)[1] for line in lines if line.startswith((f"{name}\t", f"#{name}\t"))]
+            assert myflight("show", path, "--section", name).stdout.splitlines() == stored
+    updates = "SELECT count(*), sum(duration_us) FROM statements WHERE type = 'UPDATE'"
+    assert myflight("sql", updates, data).stdout.splitlines()[1] == "3\t334"
+    assert myflight("backtest", data).returncode == 0

@@ -1,5 +1,6 @@
 """A TCP relay on loopback in front of a test server. It keeps what clients send, and can swap their statements."""
 
+import collections
 import contextlib
 import socket
 import threading
@@ -16,6 +17,7 @@ class Forwarder:
         self.swaps = swaps
         self.answer_pause = answer_pause  # after every 2 kB
         self.sent = bytearray()
+        self.fault = None  # "cut" or "swallow": what becomes of the second half of a large answer, and all after it
         self.listener = socket.create_server(("127.0.0.1", port))
         self.port = self.listener.getsockname()[1]
         threading.Thread(target=self.accept, daemon=True).start()
@@ -50,6 +52,16 @@ class Forwarder:
         for request in map(self.swapped, packets(client)) if self.swaps else chunks(client):
             self.sent += request
             yield request
+
+    def answers(self, server):
+        pieces = chunks(server)
+        for piece in pieces:
+            fault = self.fault if len(piece) > 500 else None
+            yield piece[: len(piece) // 2] if fault else piece
+            if fault == "swallow":
+                collections.deque(pieces, maxlen=0)
+            if fault:
+                return
 
     def swapped(self, packet):
         for ending, statement in self.swaps.items():
