@@ -105,3 +105,15 @@ def test_deadlocks_that_the_server_does_not_count_still_fire(server, new_recorde
             loser.run("UPDATE accounts SET v = v + 1 WHERE id = 1")
         recorder.wait_for_probes(1)
     assert recorder.incident("deadlocks").verdict["summary"].startswith("2 deadlocks in the last minute")
+
+
+@pytest.mark.flavors("mariadb")
+def test_a_young_read_view_is_not_blamed_for_an_old_backlog(new_server, new_recorder):
+    server = new_server(instruments=False)
+    old = server.connect("batch", "BEGIN", "SELECT * FROM orders")
+    stage.commit_many(server, 11000)
+    young = server.connect("app", "BEGIN", "SELECT * FROM orders")
+    old.run("COMMIT")
+    wait_until_aged(server, young)
+    snapshot = new_recorder(server, triggers={"historyListLengthThresholdCount": 10000}).snapshot()
+    assert not snapshot["findings"].where(connection_id=young.id), snapshot
