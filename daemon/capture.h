@@ -30,6 +30,7 @@ typedef struct {
     Table *(*read)(void *context);
     JobStep *done;
     void *context;
+    const Db *db; /* what `read` uses */
 } Guest;
 
 struct Capture {
@@ -56,6 +57,7 @@ struct Capture {
     double started;
     SectionJob **jobs;
     size_t job_count, outstanding;
+    uint64_t guest_connection; /* in the process list, but perhaps closed by the time that is judged */
 };
 
 /* A capture with its `meta` section begun. */

@@ -264,7 +264,7 @@ void streamer_join(Streamer *streamer, Capture *capture, bool save, double burst
     Step *step = step_new(streamer);
     step->save = save;
     step->burst = save ? burst : 0;
-    capture->guest = (Guest){streamer->poller, read_past, past_read, step};
+    capture->guest = (Guest){streamer->poller, read_past, past_read, step, streamer->db};
 }
 
 void streamer_start(Streamer *streamer, struct ev_loop *loop, Config *config, char *cache_folder,
