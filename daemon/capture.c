@@ -29,6 +29,7 @@ struct SectionJob {
     Table *table;
     bool returned;
     Guest guest;
+    uint64_t guest_connection;
 
     Db *db;
     Config *config;
@@ -218,6 +219,8 @@ void capture_complete_meta(Capture *capture) {
     Buffer name = {0}, own = {0};
     capture_server_name(capture->config, &capture->facts, &name);
     db_list_own_connections(&own);
+    if (capture->guest_connection && !db_is_own_connection(capture->guest_connection))
+        buffer_printf(&own, "%s%ju", own.length ? "," : "", (uintmax_t)capture->guest_connection);
     capture_note(capture, "server", name.data);
     capture_note(capture, "server_version", capture->facts.version);
     capture_note(capture, "server_pid", capture->place.pid ? label_number(capture->place.pid).text : NULL);
@@ -246,9 +249,15 @@ void capture_cut_short(Capture *capture) {
 
 static void run_job(void *argument) {
     SectionJob *job = argument;
+    if (job->guest.read) {
+        const ServerFacts *facts = db_facts(job->guest.db);
+        uint64_t login = facts->login;
+        job->table = job->guest.read(job->guest.context);
+        job->guest_connection = facts->login != login ? facts->connection_id : 0;
+        return;
+    }
     if (job->section) {
-        job->table =
-            job->guest.read ? job->guest.read(job->guest.context) : section_read(job->section, NULL, NULL, &job->place);
+        job->table = section_read(job->section, NULL, NULL, &job->place);
         return;
     }
     db_configure(job->db, job->config);
@@ -273,6 +282,8 @@ static void job_done(void *argument) {
     job->returned = true;
     if (job->guest.done)
         job->guest.done(job->guest.context);
+    if (capture && job->guest_connection)
+        capture->guest_connection = job->guest_connection;
     if (!capture)
         job_free(job);
     else if (--capture->outstanding == 0)

@@ -223,7 +223,8 @@ static Chain *find_chains(Walker *walker, size_t *count) {
             continue;
         walked++;
         Chain chain = chain_from(walker, root);
-        bool reported = chain.lock && matters(scene, chain.victims, chain.longest_wait, root);
+        bool reported = chain.lock && (matters(scene, chain.victims, chain.longest_wait, root) ||
+                                       (chain.blocks_applier && scene_fired(scene, "replica_lag")));
         for (size_t victim = 1; victim <= chain.victims; victim++) {
             walker->queue[victim]->blocked_by = root;
             walker->queue[victim]->is_victim |= reported;

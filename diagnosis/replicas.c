@@ -128,6 +128,11 @@ static void report_lag(const Scene *scene, Findings *findings, const Table *repl
 static void report_vanished_lag(const Scene *scene, Findings *findings) {
     Finding *finding = finding_add(findings, scene, "replica_lag", WEIGHT_SYMPTOM, "replica_lag");
     finding->likely = true;
+    if (busiest_applier(scene)) {
+        finding_say(finding, "The lag has just dropped below its threshold. Applying is behind, or was.");
+        explain_applier(scene, finding);
+        return;
+    }
     finding_say(finding,
                 "The lag has just dropped below its threshold. Either the replica has caught up, or fetching is "
                 "behind and the applier ran out of work: then look at the source and the network.");

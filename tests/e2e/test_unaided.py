@@ -117,3 +117,10 @@ def test_a_young_read_view_is_not_blamed_for_an_old_backlog(new_server, new_reco
     wait_until_aged(server, young)
     snapshot = new_recorder(server, triggers={"historyListLengthThresholdCount": 10000}).snapshot()
     assert not snapshot["findings"].where(connection_id=young.id), snapshot
+
+
+@pytest.mark.flavors("mariadb", "mysql-8.4")
+def test_the_connection_that_reads_statements_is_known_as_the_recorders(server, new_recorder):
+    recorder = new_recorder(server).start()
+    recorder.wait_for_probes(1)
+    assert len(recorder.snapshot().meta("recorder_connections").split(",")) == 3
