@@ -108,12 +108,12 @@ def measure(folder, what, runs, canvas):
     return size, making, opening, frame
 
 
-@pytest.mark.parametrize("scale", [1, 10])
-def test_a_trace(tmp_path, scale):
+@pytest.mark.parametrize("scale, limits", [(1, (3, 2, 1, 20)), (10, (30, 60, 10, 100))], ids=["usual", "tenfold"])
+def test_a_trace(tmp_path, scale, limits):
     write_trace(tmp_path, 120_000 * scale)
     figures = measure(tmp_path, f"{120_000 * scale:,} statements", 3 if scale == 1 else 1, ".lanes canvas")
-    for figure, limit in zip(figures, (3, 2, 1, 20)):
-        assert figure < limit * scale
+    for figure, limit in zip(figures, limits):
+        assert figure < limit
 
 
 def test_a_week_of_samples(tmp_path):

@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     const char *sections;         /* the names to read, separated by `|`; NULL reads all */
-    const char *routine_sections; /* if set, the only ones that are read from routine snapshots */
+    const char *routine_sections; /* if set, the only ones that are needed from routine snapshots */
     TimeRange range;              /* spares the files outside it; rows are for `take` to sift */
     /* May change the table, which is freed afterwards. `sections`, the list of what a snapshot holds, comes too. */
     void (*take)(void *context, Table *table, Origin origin);

@@ -40,12 +40,15 @@ bool sqlite_file_write(const Source *source, TimeRange range, const char *path, 
     return error_set(error, "cannot write %s: %s", path, store.error.text);
 }
 
+/* An export has no files to choose from, so the latest routine snapshot is always read whole. */
 static sqlite3_stmt *select_section(sqlite3 *db, const char *section, const Scan *scan) {
+    static const char WHOLE_SNAPSHOTS[] =
+        "WHERE (server, snapshot_ts) IN (SELECT server, snapshot_ts FROM meta WHERE name = 'kind' AND value != "
+        "'routine' "
+        "UNION SELECT server, max(snapshot_ts) FROM meta WHERE name = 'kind' AND value = 'routine' GROUP BY 1)";
     bool all = !scan->routine_sections || text_among(section, scan->routine_sections);
     return query_prepare(db, "SELECT * FROM \"%w\" %s ORDER BY snapshot_ts, server, rowid", section,
-                         all ? ""
-                             : "WHERE (server, snapshot_ts) IN "
-                               "(SELECT server, snapshot_ts FROM meta WHERE name = 'kind' AND value != 'routine')");
+                         all ? "" : WHOLE_SNAPSHOTS);
 }
 
 static bool scan_section(sqlite3 *db, const char *section, const Scan *scan) {

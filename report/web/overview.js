@@ -10,6 +10,7 @@ import { tableView } from './table.js';
 /** @import {Report} from './data.js' */
 
 const NO_SAMPLES = 'No samples were recorded in this range. "myflight run" takes them, every history.intervalSeconds.';
+const NO_READINGS = 'The server could not be read in this range. "myflight check" says why, if it still cannot.';
 
 /** @param {Report} report @param {number} point */
 function connectionsAt({ activity, points }, point) {
@@ -60,7 +61,8 @@ function chartNotes({ layers, missing }) {
 function chartsView(report) {
   const sampled = sampleCharts(report);
   const hasSamples = sampled.charts.length > 0;
-  if (!hasSamples && !report.events.count) return { element: panel('charts', heading('Charts'), nothing(NO_SAMPLES)) };
+  const why = report.points.rows.length ? NO_READINGS : NO_SAMPLES;
+  if (!hasSamples && !report.events.count) return { element: panel('charts', heading('Charts'), nothing(why)) };
   const data = hasSamples ? sampled : rateCharts(report);
   const moment = el('section', { id: 'moment', class: 'panel moment' });
   const stack = new ChartStack(data, hasSamples ? 50 : 200, (point) =>
@@ -70,7 +72,7 @@ function chartsView(report) {
   const reset = button(() => stack.window.show(0, Infinity), 'Show all');
   reset.className = 'end';
   const charts = panel('charts', heading('Charts', muted('Click a moment for its SQL. Drag to zoom.'), reset),
-    stack.element, ...(hasSamples ? chartNotes(sampled) : [el('div', { class: 'legend' }, NO_SAMPLES)]));
+    stack.element, ...(hasSamples ? chartNotes(sampled) : [el('div', { class: 'legend' }, why)]));
   return { stack, element: el('div', { class: 'columns' }, charts, moment) };
 }
 

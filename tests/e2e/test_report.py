@@ -190,6 +190,15 @@ def test_views_without_data_say_how_to_get_it_and_exports_are_sources(open_page,
         assert "myflight trace" in page.text("main")
 
 
+def test_the_latest_routine_snapshot_stands_in_when_nothing_happened(tmp_path):
+    for second in (1, 2):
+        snapshot(tmp_path / "ring", second, processlist=[{"id": second, "info": f"DO {second}"}])
+    assert myflight("export", tmp_path / "ring", "--sqlite", tmp_path / "all.db").returncode == 0
+    for source in ("ring", "all.db"):
+        data = data_of(write_report(tmp_path / "report.html", tmp_path / source))
+        assert "DO 2" in data and "DO 1" not in data
+
+
 def test_redaction_reaches_every_part(server, new_recorder, tmp_path):
     server.run("CREATE TABLE shop.people (name VARCHAR(20) PRIMARY KEY, v INT)")
     try:
