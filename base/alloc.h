@@ -19,6 +19,9 @@ char *xstrdup(const char *text);
     ((items) = array_grow((items), (count), sizeof(__typeof__(*(items)))), &(items)[(count)++])
 NEVER_NULL void *array_grow(void *items, size_t count, size_t size);
 
+/* Just past the last element. C forbids adding even 0 to the NULL of an empty array. */
+#define ARRAY_END(items, count) ((count) ? (items) + (count) : (items))
+
 /* qsort that accepts an empty, NULL array. */
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -12,21 +12,23 @@ from harness.waiting import wait_for
 
 pytestmark = pytest.mark.flavors("mariadb")
 WINDOW = 120  # two routine snapshots
+# CPU is still sampled, but the benchmark's own load fires no incident.
+IGNORE_NEIGHBOURS = {"triggers": {"cpuUtilizationThresholdPercent": 0}}
 
 
 def test_cpu_beside_pt_stalk_and_idle_memory(new_server, new_recorder, tmp_path):
     server = new_server()
-    recorder = workload.profiled(new_recorder, server).start()
+    recorder = workload.profiled(new_recorder, server, **IGNORE_NEIGHBOURS).start()
     files = [f"--{name}={tmp_path / name}" for name in ("dest", "pid", "log")]
     options = ["--interval=1", "--threshold=100000", f"--socket={server.socket}", "--user=root"]
     stalk = subprocess.Popen(["pt-stalk", *files, *options], stdout=subprocess.DEVNULL, start_new_session=True)
     try:
         time.sleep(5)
-        pids = (recorder.process.pid, stalk.pid, server.process.pid)
+        pids = (recorder.process.pid, stalk.pid)
         before = [workload.cpu_seconds(pid) for pid in pids]
         time.sleep(WINDOW)
         assert stalk.poll() is None
-        ours, theirs, _ = [(workload.cpu_seconds(pid) - then) * 1000 / WINDOW for pid, then in zip(pids, before)]
+        ours, theirs = [(workload.cpu_seconds(pid) - then) * 1000 / WINDOW for pid, then in zip(pids, before)]
     finally:
         os.killpg(stalk.pid, signal.SIGKILL)
     memory = workload.memory_mb(recorder.process.pid)
@@ -81,7 +83,7 @@ def test_throughput_with_the_recorder_on(new_server, new_recorder):
     """Short runs in the order off, on, on, off, so that a drift of the machine cancels out."""
     server = new_server()
     workload.prepare(server)
-    recorder = workload.profiled(new_recorder, server, triggers={"cpuUtilizationThresholdPercent": 0})
+    recorder = workload.profiled(new_recorder, server, **IGNORE_NEIGHBOURS)
 
     def rate(recording):
         if recording:

@@ -54,13 +54,27 @@ def statement(number, chance, shapes):
     digest = hashlib.md5(shape.encode()).hexdigest()
     shapes[digest] = shape
     return {
-        "ts": stamp((number + chance.random()) / 400), "thread_id": 100 + thread, "event_id": number,
-        "user": ("web", "api", "batch")[thread % 3], "host": "10.0.0.7", "db": "shop", "type": text.split()[0],
-        "duration_us": int(usual * chance.lognormvariate(0, 0.8)), "lock_us": chance.randrange(20),
-        "rows_examined": 200_000 if scans else chance.randrange(20), "rows_sent": chance.randrange(4),
-        "connection_id": 60 + thread, "rows_affected": 0, "no_index": int(scans), "temp_tables": int(scans),
-        "temp_disk_tables": 0, "sort_passes": 0, "errno": 0, "nesting": 0,
-        "event_name": f"statement/sql/{text.split()[0].lower()}", "digest": digest,
+        "ts": stamp((number + chance.random()) / 400),
+        "thread_id": 100 + thread,
+        "event_id": number,
+        "user": ("web", "api", "batch")[thread % 3],
+        "host": "10.0.0.7",
+        "db": "shop",
+        "type": text.split()[0],
+        "duration_us": int(usual * chance.lognormvariate(0, 0.8)),
+        "lock_us": chance.randrange(20),
+        "rows_examined": 200_000 if scans else chance.randrange(20),
+        "rows_sent": chance.randrange(4),
+        "connection_id": 60 + thread,
+        "rows_affected": 0,
+        "no_index": int(scans),
+        "temp_tables": int(scans),
+        "temp_disk_tables": 0,
+        "sort_passes": 0,
+        "errno": 0,
+        "nesting": 0,
+        "event_name": f"statement/sql/{text.split()[0].lower()}",
+        "digest": digest,
         "sql": text.format(table=table, n=chance.randrange(1_000_000)),
     }
 
@@ -70,8 +84,13 @@ def write_trace(folder, events):
     for first in range(0, events, 12_000):
         shapes = {}
         rows = [statement(number, chance, shapes) for number in range(first, first + 12_000)]
-        write(folder, first / 400, "statements", statements=rows,
-              shapes=[{"digest": digest, "shape": shape} for digest, shape in shapes.items()])
+        write(
+            folder,
+            first / 400,
+            "statements",
+            statements=rows,
+            shapes=[{"digest": digest, "shape": shape} for digest, shape in shapes.items()],
+        )
 
 
 def write_week(folder):
@@ -79,8 +98,15 @@ def write_week(folder):
     for minute in range(7 * 24 * 60):
         times = [stamp(60 * minute + second)[:23] + "Z" for second in range(60)]
         history = [
-            {"ts": ts, "interval_seconds": 1, "statements": chance.randrange(900, 1100), "statement_seconds": 0.4,
-             "threads_running": chance.randrange(2, 6), "active_connections": 1, "cpu_percent": chance.randrange(40)}
+            {
+                "ts": ts,
+                "interval_seconds": 1,
+                "statements": chance.randrange(900, 1100),
+                "statement_seconds": 0.4,
+                "threads_running": chance.randrange(2, 6),
+                "active_connections": 1,
+                "cpu_percent": chance.randrange(40),
+            }
             for ts in times
         ]
         activity = [{"ts": ts, "id": 7, "state": "Sending data", "info": f"SELECT {minute}"} for ts in times]

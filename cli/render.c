@@ -49,7 +49,7 @@ static void squeeze(Layout *layouts, size_t count, size_t room) {
     }
     for (; least <= room && total > room; total--) {
         Layout *widest = NULL;
-        for (Layout *layout = layouts; layout < layouts + count; layout++)
+        for (Layout *layout = layouts; layout < ARRAY_END(layouts, count); layout++)
             if (layout->has_text && (!widest || layout->width >= widest->width))
                 widest = layout;
         if (widest)

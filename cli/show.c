@@ -63,6 +63,9 @@ static int show_nearest(const Arguments *arguments, Source *source, TimeRange ra
     }
     if (source->count > 1)
         log_info("%s", file->path);
+    if (!latest && fabs((double)file->name.time - time) > NEARBY_SECONDS)
+        log_warning("the nearest snapshot is %s away from that time",
+                    label_duration(fabs((double)file->name.time - time)).text);
     if (incident && incident != file && (latest || fabs((double)incident->name.time - time) < NEARBY_SECONDS))
         log_info("the %s incident is %s, at %s", latest ? "latest" : "nearest", incident->name.trigger,
                  timestamp_format((double)incident->name.time, "%Y-%m-%dT%H:%M:%SZ").text);

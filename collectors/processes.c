@@ -58,13 +58,13 @@ static int by_cpu(const void *left, const void *right) {
 
 static void measure(Neighbour *all, size_t count, Buffer *scratch) {
     double started = clock_steady();
-    for (Neighbour *one = all; one < all + count; one++) {
+    for (Neighbour *one = all; one < ARRAY_END(all, count); one++) {
         one->cpu_before = exact_cpu_seconds(one->pid);
         one->read_at = clock_steady();
         procfs_parse_stat(procfs_read(scratch, "/proc/%d/stat", one->pid), &one->task);
     }
     clock_sleep(started + TOP_WINDOW_SECONDS - clock_steady());
-    for (Neighbour *one = all; one < all + count; one++)
+    for (Neighbour *one = all; one < ARRAY_END(all, count); one++)
         one->cpu_percent =
             fmax(0, round(100 * (exact_cpu_seconds(one->pid) - one->cpu_before) / (clock_steady() - one->read_at)));
 }

@@ -50,7 +50,7 @@ static void end_round(KillRound *round) {
 
 static OpenTransaction *tracked(const Kills *kills, const Suspect *suspect) {
     const Ages *ages = &kills->sampling->ages;
-    for (OpenTransaction *known = ages->items; known < ages->items + ages->count; known++)
+    for (OpenTransaction *known = ages->items; known < ARRAY_END(ages->items, ages->count); known++)
         if (known->connection_id == suspect->transaction.connection_id && known->began == suspect->transaction.began &&
             text_equal(known->started, suspect->transaction.started))
             return known;
@@ -134,7 +134,7 @@ static void record_kills(void *argument) {
 
 static void log_evidence(const KillRound *round, const char *why) {
     log_warning("the evidence for a kill is not on disk (%s), so it follows here", why);
-    for (const Suspect *victim = round->suspects; victim < round->suspects + round->count; victim++) {
+    for (const Suspect *victim = round->suspects; victim < ARRAY_END(round->suspects, round->count); victim++) {
         char *who = describe(victim);
         log_warning("evidence: %s, %.0f rows modified", who, victim->rows_modified);
         free(who);
@@ -177,7 +177,7 @@ static void on_evidence_composed(void *context, const Capture *capture) {
     round->has_evidence = capture->server_read;
     round->evidence = table_new("evidence", "id sql");
     for (size_t row = 0; row < table_rows(recent); row++) {
-        for (Suspect *victim = round->suspects; victim < round->suspects + round->count; victim++) {
+        for (Suspect *victim = round->suspects; victim < ARRAY_END(round->suspects, round->count); victim++) {
             if (victim->transaction.connection_id != table_id(recent, row, "id"))
                 continue;
             table_add_from(round->evidence, recent, row);
@@ -267,7 +267,7 @@ void kills_consider(Kills *kills) {
     round->kills = kills;
     round->config = config_retain(config);
     round->watched = kills->sampling->facts;
-    for (const OpenTransaction *one = ages->items; one < ages->items + ages->count; one++)
+    for (const OpenTransaction *one = ages->items; one < ARRAY_END(ages->items, ages->count); one++)
         if (!one->settled && clock_steady() - one->proven > (double)config->triggers.kill_threshold)
             ARRAY_ADD(round->suspects, round->count)->transaction = *one;
     array_sort(round->suspects, round->count, sizeof(Suspect), most_urgent_first);

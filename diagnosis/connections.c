@@ -10,7 +10,7 @@ enum { NEARLY_FULL_PERCENT = 95, STUCK_LOGINS = 5 };
 void diagnose_logins(Scene *scene, Findings *findings) {
     Crowd crowd = {0};
     size_t stuck = 0;
-    for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++) {
+    for (const Connection *one = scene->connections; one < ARRAY_END(scene->connections, scene->count); one++) {
         if (process_is_logging_in(&one->process)) {
             crowd_add(&crowd, &one->process, BY_ACCOUNT);
             stuck += one->process.seconds >= 2;
@@ -76,7 +76,7 @@ void diagnose_connections(Scene *scene, Findings *findings) {
         !scene_fired(scene, "connections"))
         return;
     Crowd crowd = {0};
-    for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++)
+    for (const Connection *one = scene->connections; one < ARRAY_END(scene->connections, scene->count); one++)
         if (one->process.user && !process_is_system(&one->process) && !process_is_logging_in(&one->process) &&
             !one->is_victim)
             crowd_add(&crowd, &one->process, BY_ACCOUNT);

@@ -254,7 +254,7 @@ static void add_waiters_cut_from_status(WaitGraph *graph) {
     if (!last || !status || status->status != STATUS_TRUNCATED || scene_table(scene, "transactions"))
         return;
     const Edge known = graph->edges[last - 1];
-    for (Connection *other = scene->connections; other < scene->connections + scene->count; other++) {
+    for (Connection *other = scene->connections; other < ARRAY_END(scene->connections, scene->count); other++) {
         if (!other->in_transaction && text_equal(other->process.state, known.waiter->process.state) &&
             sql_mentions(other->process.sql, known.waiter->awaited_table)) {
             other->waits_for_row = true;

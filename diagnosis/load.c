@@ -123,7 +123,7 @@ static void report_group(const Scene *scene, Findings *findings, const Group *gr
 
 static Crowd unexplained_workers(const Scene *scene, CrowdKey by) {
     Crowd crowd = {0};
-    for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++)
+    for (const Connection *one = scene->connections; one < ARRAY_END(scene->connections, scene->count); one++)
         if (process_is_working(&one->process) && !one->is_victim && one->process.id)
             crowd_add(&crowd, &one->process, by);
     crowd_sort(&crowd);
@@ -153,7 +153,7 @@ void diagnose_load(Scene *scene, Findings *findings) {
     for (size_t i = 0; i < crowd.count; i++)
         awake += !process_is_dozing(&crowd.people[i].process);
     for (const Group *group = crowd.groups;
-         group < crowd.groups + crowd.group_count && group < crowd.groups + GROUPS_REPORTED; group++) {
+         group < ARRAY_END(crowd.groups, crowd.group_count) && group - crowd.groups < GROUPS_REPORTED; group++) {
         const Process *longest = &group->members->process;
         if (!longest->sql || (group->size < HEAVY_SIZE && !scene_pressed(scene, LOAD_TRIGGERS)))
             continue;

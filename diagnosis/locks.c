@@ -251,14 +251,15 @@ static void report_unexplained(Scene *scene, Findings *findings, Holding holding
     static const char *const LOCKS[] = {"a row lock", "a metadata lock", "a global read or backup lock"};
     const Connection *longest = NULL;
     size_t count = 0;
-    for (const Connection *waiter = scene->connections; waiter < scene->connections + scene->count; waiter++) {
+    for (const Connection *waiter = scene->connections; waiter < ARRAY_END(scene->connections, scene->count);
+         waiter++) {
         count += is_unexplained(waiter, holding);
         if (is_unexplained(waiter, holding) && (!longest || connection_waited(waiter) > connection_waited(longest)))
             longest = waiter;
     }
     if (!longest || !matters(scene, count, connection_waited(longest), NULL))
         return;
-    for (Connection *waiter = scene->connections; waiter < scene->connections + scene->count; waiter++)
+    for (Connection *waiter = scene->connections; waiter < ARRAY_END(scene->connections, scene->count); waiter++)
         waiter->is_victim |= is_unexplained(waiter, holding);
     Finding *finding = finding_add(findings, scene, KINDS[holding], WEIGHT_CAUSE,
                                    triggers_explained(scene, holding, count, false).text);

@@ -72,7 +72,7 @@ static bool is_applying(const Connection *one) {
 /* The applier that waits for a lock, or else the one that has been at its statement longest. */
 static const Connection *busiest_applier(const Scene *scene) {
     const Connection *best = NULL;
-    for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++) {
+    for (const Connection *one = scene->connections; one < ARRAY_END(scene->connections, scene->count); one++) {
         if (is_applying(one) && (!best || (connection_is_waiting(one) && !connection_is_waiting(best))))
             best = one;
     }

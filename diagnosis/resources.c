@@ -36,7 +36,7 @@ static const Connection *likely_spiller(const Scene *scene) {
     Index index = index_by_id(current, "id");
     const Connection *best = NULL;
     double best_signs = 0, best_size = 0;
-    for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++) {
+    for (const Connection *one = scene->connections; one < ARRAY_END(scene->connections, scene->count); one++) {
         double signs = spill_signs(one, current, &index), size = signs == 1 ? one->rows_modified : one->process.seconds;
         if (signs > best_signs || (best && signs == best_signs && size > best_size)) {
             best = one;
@@ -136,7 +136,7 @@ static size_t hottest_latch(const Table *waits, size_t *waiters) {
 /* Latches name threads by numbers that are no connection's id. But the holder began before those that wait for it. */
 static const Connection *longest_statement(const Scene *scene) {
     const Connection *longest = NULL;
-    for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++)
+    for (const Connection *one = scene->connections; one < ARRAY_END(scene->connections, scene->count); one++)
         if (process_is_working(&one->process) && one->in_transaction && !process_is_dozing(&one->process) &&
             !connection_is_waiting(one) && (!longest || one->process.seconds > longest->process.seconds))
             longest = one;

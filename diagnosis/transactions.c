@@ -27,7 +27,7 @@ static bool is_to_be_killed(const Scene *scene, const Connection *connection) {
 static Ranked *long_transactions(const Scene *scene, size_t *count) {
     Ranked *found = NULL;
     double threshold = scene_threshold(scene, "long_transaction");
-    for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++)
+    for (const Connection *one = scene->connections; one < ARRAY_END(scene->connections, scene->count); one++)
         if (one->in_transaction && (one->age > threshold || is_to_be_killed(scene, one)))
             *ARRAY_ADD(found, *count) = (Ranked){one, one->age, 0};
     array_sort(found, *count, sizeof *found, oldest_first);
@@ -133,7 +133,7 @@ static Ranked *old_readers(const Scene *scene, double length, size_t *count, boo
            purged = status_number(scene, "Purge done for trx's n:o < ");
     Ranked *readers = NULL;
     *certain = true;
-    for (const Connection *one = scene->connections; one < scene->connections + scene->count; one++) {
+    for (const Connection *one = scene->connections; one < ARRAY_END(scene->connections, scene->count); one++) {
         double age = view_age(one, counter, purged);
         /* A view holds back only what came after it. The list can stay long after purge has moved on. */
         bool holds_little = one->read_view && 10 * (counter - (double)one->read_view) < fmax(length, counter - purged);

@@ -144,7 +144,8 @@ BacktestResult backtest_finish(Backtest *backtest) {
     BacktestResult result = {table_new("firings", "ts trigger detail"), backtest->samples, {0}};
     list_blind_triggers(backtest, &result.blind);
     array_sort(backtest->firings, backtest->firing_count, sizeof(Firing), by_firing_time);
-    for (const Firing *firing = backtest->firings; firing < backtest->firings + backtest->firing_count; firing++) {
+    for (const Firing *firing = backtest->firings; firing < ARRAY_END(backtest->firings, backtest->firing_count);
+         firing++) {
         char *with_server = xformat("%s: %s", firing->server, firing->detail);
         TABLE_ADD(result.firings, timestamp_rfc3339(firing->time).text, firing->trigger,
                   backtest->replay_count > 1 ? with_server : firing->detail);

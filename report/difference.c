@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "snapshot/index.h"
+#include "snapshot/sql.h"
 
 typedef struct {
     const Snapshot *before, *after;
@@ -97,6 +98,14 @@ static size_t same_shape(const Table *before, const Table *after, size_t row) {
     return TABLE_NONE;
 }
 
+/* The recorder's own statements, and those of other monitors: they read no table of a user's. */
+static bool is_housekeeping(const Table *digests, size_t row) {
+    const char *shape = table_get(digests, row, "shape");
+    return !table_get(digests, row, "db") && (sql_has_word(shape, "performance_schema|information_schema") ||
+                                              sql_starts_with(shape, "show|set|do|rollback") ||
+                                              text_starts(shape, "SELECT @@") || text_starts(shape, "XA RECOVER"));
+}
+
 /* A shape that the earlier snapshot's top list lacks is new, or was minor: its figures are then its totals. */
 static void compare_shapes(const Pair *pair, Table *table) {
     static const char *const COUNTS[] = {"calls", "seconds", "rows_examined"};
@@ -105,9 +114,8 @@ static void compare_shapes(const Pair *pair, Table *table) {
         return;
     for (size_t row = 0; row < table_rows(after); row++) {
         size_t earlier = same_shape(before, after, row);
-        const char *shape = table_get(after, row, "shape");
-        bool own = text_contains(shape, "`performance_schema` .") || text_contains(shape, "`information_schema` .");
-        if (own || table_number(after, row, "calls") <= table_number(before, earlier, "calls") ||
+        if (is_housekeeping(after, row) ||
+            table_number(after, row, "calls") <= table_number(before, earlier, "calls") ||
             table_number(after, row, "last_seen_seconds") > pair->seconds + 1)
             continue;
         size_t added = table_add_from(table, after, row);

@@ -38,7 +38,7 @@ static bool identify(SourceFile *file) {
 bool listing_narrow(Source *source, TimeRange range) {
     bool all_read = true;
     size_t kept = 0;
-    for (SourceFile *file = source->files; file < source->files + source->count; file++) {
+    for (SourceFile *file = source->files; file < ARRAY_END(source->files, source->count); file++) {
         bool known = (file->named && file->format == FORMAT_RECORDING) || identify(file);
         all_read &= known;
         if (known && time_range_has((TimeRange){floor(range.from), range.to}, (double)file->name.time))
@@ -111,7 +111,7 @@ Table *listing_table(const Source *source, bool *all_read) {
     Table *table = table_new("list", "time server trigger verdict file");
     Run *runs = NULL;
     size_t run_count = 0;
-    for (const SourceFile *file = source->files; file < source->files + source->count; file++) {
+    for (const SourceFile *file = source->files; file < ARRAY_END(source->files, source->count); file++) {
         if (file->name.kind == KIND_INCIDENT)
             *all_read &= add_incident(table, file);
         else if (file->name.kind == KIND_STATEMENTS)
@@ -127,7 +127,7 @@ Table *listing_table(const Source *source, bool *all_read) {
 const SourceFile *listing_nearest(const Source *source, double time, bool incidents_only) {
     const SourceFile *best = NULL;
     double best_distance = INFINITY;
-    for (const SourceFile *file = source->files; file < source->files + source->count; file++) {
+    for (const SourceFile *file = source->files; file < ARRAY_END(source->files, source->count); file++) {
         /* A statement file is chosen only when there is nothing else. */
         double distance = fabs((double)file->name.time - time) + (file->name.kind == KIND_STATEMENTS ? 1e12 : 0);
         bool nearer =

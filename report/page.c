@@ -109,7 +109,7 @@ static bool load(Page *page, const Source *source) {
 static void add_facts(Payload *payload, Page *page, const Source *source, bool whole) {
     double bytes = 0;
     size_t files = 0;
-    for (const SourceFile *file = source->files; file < source->files + source->count; file++) {
+    for (const SourceFile *file = source->files; file < ARRAY_END(source->files, source->count); file++) {
         struct stat found;
         bool used = !file->named || source_may_cover(file, page->options->range);
         bytes += used && stat(file->path, &found) == 0 ? (double)found.st_size : 0;

@@ -14,7 +14,8 @@ typedef struct {
 } Part;
 
 static const char *line_at(const Table *lines, size_t row) {
-    return text_or(table_cell(lines, row, 0).text, "");
+    const char *line = table_cell(lines, row, 0).text;
+    return line ? line : "";
 }
 
 void innodb_status_split(const char *text, size_t length, Table *lines) {

@@ -228,9 +228,17 @@ def test_redaction_reaches_statements_and_the_recorders_own_words(tmp_path):
     error = "Duplicate entry 'hush' for key"
     replica = {"channel": "", "io_running": "Yes", "sql_running": "No", "sql_errno": 1062, "sql_error": error}
     snapshot(tmp_path, 6, "statements", statements=[event(1, "SELECT a", sql="SELECT 'hush'")])
-    snapshot(tmp_path, 9, "incident", findings=[{"summary": "It ran DO hush"}], replicas=[replica],
-             triggers=[{"name": "replica_error", "detail": error}], history=[{"ts": at(5), "replica_errors": error}],
-             activity=[{"ts": at(5), "id": 1, "info": "DO 'hush'"}], kills=[{"ts": at(5), "sql": "DO 'hush'"}])
+    snapshot(
+        tmp_path,
+        9,
+        "incident",
+        findings=[{"summary": "It ran DO hush"}],
+        replicas=[replica],
+        triggers=[{"name": "replica_error", "detail": error}],
+        history=[{"ts": at(5), "replica_errors": error}],
+        activity=[{"ts": at(5), "id": 1, "info": "DO 'hush'"}],
+        kills=[{"ts": at(5), "sql": "DO 'hush'"}],
+    )
     assert data_of(write_report(tmp_path / "plain.html", tmp_path)).count("hush") == 7
     for way in (["--redact"], ["--set", "ring.redact=literals"]):
         masked = data_of(write_report(tmp_path / "masked.html", tmp_path, *way))
@@ -240,9 +248,14 @@ def test_redaction_reaches_statements_and_the_recorders_own_words(tmp_path):
 def test_thinning_keeps_spikes_dips_and_gaps(tmp_path):
     start = datetime.datetime(2026, 10, 3, 12)
     history = [
-        {"ts": f"{start + datetime.timedelta(seconds=n):%FT%T}.000Z", "interval_seconds": 1,
-         "statements": 3 if n == 777 else 100, "threads_running": 900 if n == 12_345 else 2}
-        for n in range(30_000) if not 20_000 <= n < 20_010
+        {
+            "ts": f"{start + datetime.timedelta(seconds=n):%FT%T}.000Z",
+            "interval_seconds": 1,
+            "statements": 3 if n == 777 else 100,
+            "threads_running": 900 if n == 12_345 else 2,
+        }
+        for n in range(30_000)
+        if not 20_000 <= n < 20_010
     ]
     snapshot(tmp_path, 0, history=history, activity=[{"ts": history[12_345]["ts"], "id": 7, "info": "DO spike"}])
     data = json.loads(data_of(write_report(tmp_path / "report.html", tmp_path)))

@@ -94,6 +94,7 @@ def test_show_finds_the_nearest_snapshot(ring):
     assert info("--at", "2026-10-05 01:47:10")[0] == "first"
     assert info("--at", "2026-10-05 01:48")[0].startswith("漢字")
     assert "2026-10-04 23:48:00 UTC" in info("--at", "2026-10-05 01:48")[1]
+    assert "is 2 h 0 min away" in info("--at", "2026-10-04 23:47")[1]
     missing = myflight("show", ring, "--section", "nothing")
     assert missing.returncode == 1 and "processlist" in missing.stderr
     assert myflight("show", ring, "--at", "soon").returncode == 2
@@ -130,5 +131,6 @@ def test_diff_shows_variables_shapes_and_rates(new_server, new_recorder):
         r"Com_delete +40 +[\d.]+$",
     ):
         assert re.search(f"^{line}", output, re.MULTILINE), output
+    assert "SHOW" not in output and "performance_schema" not in output.split("== levels")[0]
     assert re.search(r"^Com_delete", output.split("== rates")[1], re.MULTILINE)
     assert myflight("diff", before.path, "absent.gz").returncode == 1 and myflight("diff", before.path).returncode == 2

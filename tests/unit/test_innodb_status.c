@@ -133,3 +133,15 @@ TEST(real_texts_give_their_known_counts) {
     for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor))
         check_corpus_text(line);
 }
+
+TEST(a_statement_line_may_start_with_a_nul_byte) {
+    static const char TEXT[] = "SELECT _binary'\n\0binary'";
+    Table *lines = table_new("innodb_status", "line");
+    Buffer sql = {0};
+    innodb_status_split(TEXT, sizeof TEXT - 1, lines);
+    assert_int_equal(innodb_status_statement(lines, 0, &sql), 2);
+    assert_int_equal(sql.length, sizeof TEXT - 1);
+    assert_memory_equal(sql.data, TEXT, sql.length);
+    buffer_free(&sql);
+    table_free(lines);
+}
