@@ -43,18 +43,13 @@ class Forwarder:
             relay(self.requests(client), server)
             answers.join()
 
-    def answers(self, server):
-        for piece in chunks(server, 2048 if self.answer_pause else 65536):
-            yield piece
-            time.sleep(self.answer_pause)
-
     def requests(self, client):
         for request in map(self.swapped, packets(client)) if self.swaps else chunks(client):
             self.sent += request
             yield request
 
     def answers(self, server):
-        pieces = chunks(server)
+        pieces = chunks(server, 2048 if self.answer_pause else 65536)
         for piece in pieces:
             fault = self.fault if len(piece) > 500 else None
             yield piece[: len(piece) // 2] if fault else piece
@@ -62,6 +57,7 @@ class Forwarder:
                 collections.deque(pieces, maxlen=0)
             if fault:
                 return
+            time.sleep(self.answer_pause)
 
     def swapped(self, packet):
         for ending, statement in self.swaps.items():
