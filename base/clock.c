@@ -17,6 +17,10 @@ double clock_wall(void) {
     return read_clock(CLOCK_REALTIME);
 }
 
+double clock_thread_cpu(void) {
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void clock_sleep(double seconds) {
     if (seconds > 0)
         poll(NULL, 0, (int)(seconds * 1000) + 1);

@@ -13,10 +13,11 @@ static void take_history(void *backtest, Table *history, Origin origin) {
     table_free(meta);
 }
 
-static int replay(const Config *config, const Source *source, TimeRange range) {
-    Backtest *backtest = backtest_new(&config->triggers, range);
-    bool all_whole =
-        scan_source(source, &(Scan){.sections = "history", .range = range, .take = take_history, .context = backtest});
+static int replay(Selection *selection) {
+    Backtest *backtest = backtest_new(&selection->config->triggers, selection->range);
+    bool all_whole = scan_source(
+        &selection->source,
+        &(Scan){.sections = "history", .range = selection->range, .take = take_history, .context = backtest});
     BacktestResult result = backtest_finish(backtest);
     Buffer lines = {0};
     for (size_t row = 0; row < result.firings->row_count; row++) {
@@ -34,17 +35,7 @@ static int replay(const Config *config, const Source *source, TimeRange range) {
 }
 
 static int run(Arguments *arguments) {
-    Config *config = command_load_config(arguments);
-    if (!config)
-        return EXIT_USAGE;
-    Source source;
-    TimeRange range;
-    int status = command_open_source(arguments, 0, config, &source, &range);
-    if (status == EXIT_OK)
-        status = replay(config, &source, range);
-    source_free(&source);
-    config_release(config);
-    return status;
+    return command_with_source(arguments, 0, replay);
 }
 
 const Command COMMAND_BACKTEST = {

@@ -58,6 +58,19 @@ int command_open_source(const Arguments *arguments, size_t first, const Config *
     return EXIT_FAILED;
 }
 
+int command_with_source(const Arguments *arguments, size_t first, int (*use)(Selection *selection)) {
+    Config *config = command_load_config(arguments);
+    if (!config)
+        return EXIT_USAGE;
+    Selection selection = {.arguments = arguments, .config = config};
+    int status = command_open_source(arguments, first, config, &selection.source, &selection.range);
+    if (status == EXIT_OK)
+        status = use(&selection);
+    source_free(&selection.source);
+    config_release(config);
+    return status;
+}
+
 int command_print(Buffer *text) {
     /* A reader that has seen enough, such as head, is no failure. */
     bool ok = file_write_fd(STDOUT_FILENO, buffer_text(text), text->length) || errno == EPIPE;

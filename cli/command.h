@@ -52,5 +52,15 @@ double command_parse_time(const char *option, const char *text);
 /* The operands from `first` on, or else the ring, and the range of --from and --to. Returns an exit status. */
 int command_open_source(const Arguments *arguments, size_t first, const Config *config, Source *source,
                         TimeRange *range);
+
+typedef struct {
+    const Arguments *arguments;
+    const Config *config;
+    Source source;
+    TimeRange range;
+} Selection;
+
+/* Loads the settings, opens the source as above, and returns the exit status of `use`. */
+int command_with_source(const Arguments *arguments, size_t first, int (*use)(Selection *selection));
 /* Prints and frees the text. Returns an exit status, since stdout can be full. */
 int command_print(Buffer *text);

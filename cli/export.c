@@ -3,7 +3,11 @@
 #include "report/parquet.h"
 #include "report/sqlite_file.h"
 
-static int export(const Source *source, TimeRange range, const char *file, const char *folder) {
+static int export(Selection *selection) {
+    const char *file = arguments_value(selection->arguments, "sqlite"),
+               *folder = arguments_value(selection->arguments, "parquet");
+    const Source *source = &selection->source;
+    TimeRange range = selection->range;
     Error error;
     bool whole = true;
     if (!(file ? sqlite_file_write(source, range, file, &whole, &error)
@@ -16,22 +20,11 @@ static int export(const Source *source, TimeRange range, const char *file, const
 }
 
 static int run(Arguments *arguments) {
-    const char *file = arguments_value(arguments, "sqlite"), *folder = arguments_value(arguments, "parquet");
-    if (!file == !folder || !*(file ? file : folder)) {
+    if (!arguments_value(arguments, "sqlite") == !arguments_value(arguments, "parquet")) {
         log_error("give either --sqlite FILE or --parquet DIR");
         return EXIT_USAGE;
     }
-    Config *config = command_load_config(arguments);
-    if (!config)
-        return EXIT_USAGE;
-    Source source;
-    TimeRange range;
-    int status = command_open_source(arguments, 0, config, &source, &range);
-    if (status == EXIT_OK)
-        status = export(&source, range, file, folder);
-    source_free(&source);
-    config_release(config);
-    return status;
+    return command_with_source(arguments, 0, export);
 }
 
 const Command COMMAND_EXPORT = {

@@ -17,8 +17,9 @@ static void render_for_terminal(const Table *all, const Screen *screen, Buffer *
     table_free(brief);
 }
 
-static int list(Source *source, TimeRange range) {
-    bool all_read = listing_narrow(source, range);
+static int list(Selection *selection) {
+    Source *source = &selection->source;
+    bool all_read = listing_narrow(source, selection->range);
     Table *table = listing_table(source, &all_read);
     Screen screen = screen_get();
     Buffer text = {0};
@@ -33,17 +34,7 @@ static int list(Source *source, TimeRange range) {
 }
 
 static int run(Arguments *arguments) {
-    Config *config = command_load_config(arguments);
-    if (!config)
-        return EXIT_USAGE;
-    Source source;
-    TimeRange range;
-    int status = command_open_source(arguments, 0, config, &source, &range);
-    if (status == EXIT_OK)
-        status = list(&source, range);
-    source_free(&source);
-    config_release(config);
-    return status;
+    return command_with_source(arguments, 0, list);
 }
 
 const Command COMMAND_LIST = {

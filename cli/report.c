@@ -17,24 +17,21 @@ int report_write(const Config *config, const Source *source, PageOptions options
     return whole ? EXIT_OK : EXIT_FAILED;
 }
 
-static int run(Arguments *arguments) {
+static int write_selection(Selection *selection) {
+    const Arguments *arguments = selection->arguments;
     PageOptions options = {.path = arguments_value(arguments, "output"),
                            .server = arguments_value(arguments, "server"),
-                           .redact = arguments_value(arguments, "redact") != NULL};
-    if (text_empty(options.path)) {
+                           .redact = arguments_value(arguments, "redact") != NULL,
+                           .range = selection->range};
+    return report_write(selection->config, &selection->source, options);
+}
+
+static int run(Arguments *arguments) {
+    if (!arguments_value(arguments, "output")) {
         log_error("report: -o FILE is needed; see myflight report --help");
         return EXIT_USAGE;
     }
-    Config *config = command_load_config(arguments);
-    if (!config)
-        return EXIT_USAGE;
-    Source source;
-    int status = command_open_source(arguments, 0, config, &source, &options.range);
-    if (status == EXIT_OK)
-        status = report_write(config, &source, options);
-    source_free(&source);
-    config_release(config);
-    return status;
+    return command_with_source(arguments, 0, write_selection);
 }
 
 const Command COMMAND_REPORT = {

@@ -9,6 +9,7 @@
 #include "snapshot/format.h"
 
 enum { NEARBY_SECONDS = 600 };
+static const double FAR_FUTURE = 1e11;
 
 static int refuse_section(const Snapshot *snapshot, const char *name) {
     Buffer names = {0};
@@ -53,9 +54,14 @@ static int show_file(const Arguments *arguments, const char *path) {
     return whole ? status : EXIT_FAILED;
 }
 
-static int show_nearest(const Arguments *arguments, Source *source, TimeRange range, double time) {
-    bool all_read = listing_narrow(source, range), latest = isnan(time);
-    time = latest ? 1e11 : time;
+static int show_nearest(Selection *selection) {
+    const Arguments *arguments = selection->arguments;
+    const char *at = arguments_value(arguments, "at");
+    double time = at ? command_parse_time("--at", at) : FAR_FUTURE;
+    if (isnan(time))
+        return EXIT_USAGE;
+    Source *source = &selection->source;
+    bool all_read = listing_narrow(source, selection->range), latest = !at;
     const SourceFile *file = listing_nearest(source, time, false), *incident = listing_nearest(source, time, true);
     if (!file) {
         log_error("no snapshot to show");
@@ -74,19 +80,7 @@ static int show_nearest(const Arguments *arguments, Source *source, TimeRange ra
 }
 
 static int run(Arguments *arguments) {
-    const char *at = arguments_value(arguments, "at");
-    double time = at ? command_parse_time("--at", at) : NAN;
-    Config *config = at && isnan(time) ? NULL : command_load_config(arguments);
-    if (!config)
-        return EXIT_USAGE;
-    Source source;
-    TimeRange range;
-    int status = command_open_source(arguments, 0, config, &source, &range);
-    if (status == EXIT_OK)
-        status = show_nearest(arguments, &source, range, time);
-    source_free(&source);
-    config_release(config);
-    return status;
+    return command_with_source(arguments, 0, show_nearest);
 }
 
 const Command COMMAND_SHOW = {

@@ -57,22 +57,16 @@ static int answer(Store *store, const Source *source, const char *sql) {
     return status == EXIT_OK && !question.whole ? EXIT_FAILED : status;
 }
 
-static int run(Arguments *arguments) {
-    Config *config = command_load_config(arguments);
-    if (!config)
-        return EXIT_USAGE;
-    Source source;
-    TimeRange range;
-    int status = command_open_source(arguments, 1, config, &source, &range);
-    if (status == EXIT_OK) {
-        Store store;
-        store_open(&store, "", range);
-        status = answer(&store, &source, arguments->operands.items[0]);
-        store_close(&store);
-    }
-    source_free(&source);
-    config_release(config);
+static int ask(Selection *selection) {
+    Store store;
+    store_open(&store, "", selection->range);
+    int status = answer(&store, &selection->source, selection->arguments->operands.items[0]);
+    store_close(&store);
     return status;
+}
+
+static int run(Arguments *arguments) {
+    return command_with_source(arguments, 1, ask);
 }
 
 const Command COMMAND_SQL = {

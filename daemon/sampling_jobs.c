@@ -20,7 +20,7 @@ typedef struct {
     ServerFacts facts;
     SamplerResult result;
     Table *table;
-    double started, ended;
+    double started, ended, cpu_seconds;
     bool ok;
 } Job;
 
@@ -81,7 +81,9 @@ void sampling_ask_host(Sampling *sampling) {
 
 static void read_temp_files(void *argument) {
     Job *job = argument;
+    double cpu_before = clock_thread_cpu();
     job->table = section_read(section_find("temp_files"), NULL, NULL, &job->place);
+    job->cpu_seconds = clock_thread_cpu() - cpu_before;
     job->result.sample.metrics[METRIC_TEMP_BYTES] = temp_files_total(job->table);
 }
 
@@ -91,7 +93,7 @@ static void temp_files_done(void *argument) {
     sampling->temp_busy = false;
     /* With tens of thousands of open files the walk is slow, so it may take only a small share of the time. */
     sampling->temp_rests_until =
-        job->table->seconds > 0.005 ? clock_steady() + fmin(60, TEMP_REST_FACTOR * job->table->seconds) : 0;
+        job->cpu_seconds > 0.005 ? clock_steady() + fmin(60, TEMP_REST_FACTOR * job->cpu_seconds) : 0;
     if (table_usable(job->table))
         complaint_end(&sampling->temp_gap, "temp files are known again");
     else if (job->table->status == STATUS_DENIED)

@@ -94,7 +94,8 @@ def test_a_server_that_was_frozen_before_any_login_is_found_by_its_socket(server
 
 
 @pytest.mark.flavors("mysql-5.7")
-def test_deadlocks_that_the_server_does_not_count_still_fire(server, new_recorder):
+def test_deadlocks_that_the_server_does_not_count_still_fire(new_server, new_recorder):
+    server = new_server()
     recorder = new_recorder(server, triggers={"deadlocksPerMinuteThreshold": 1}).start()
     for _ in range(2):
         winner = server.connect("app", "BEGIN", "UPDATE accounts SET v = v + 1 WHERE id = 1")

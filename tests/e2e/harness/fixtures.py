@@ -42,6 +42,8 @@ def server(flavor, shared_servers):
         shared_servers[flavor].start().create_accounts()
     yield shared_servers[flavor]
     shared_servers[flavor].disconnect_clients()
+    # InnoDB refills INNODB_TRX only after 0.1 s without a read, and the next test must not see this one's.
+    shared_servers[flavor].run("DO SLEEP(0.11)")
 
 
 @pytest.fixture
