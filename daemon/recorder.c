@@ -158,10 +158,8 @@ static void on_composed(Capture *capture) {
 
 /* ---- Follow-ups ---- */
 
-static void drop_follow_up(FollowUp *follow_up) {
-    FollowUp **link = &follow_up->recorder->follow_ups;
-    while (*link != follow_up)
-        link = &(*link)->next;
+static void drop_follow_up(FollowUp **link) {
+    FollowUp *follow_up = *link;
     *link = follow_up->next;
     ev_timer_stop(follow_up->recorder->crew->loop, &follow_up->timer);
     free(follow_up);
@@ -178,7 +176,10 @@ static void on_follow_up(struct ev_loop *loop, ev_timer *timer, int events) {
     recorder_submit(recorder, prepare(recorder, KIND_FOLLOWUP, follow_up->incident.trigger, reason, 0, from), 0,
                     (Listener){0});
     free(reason);
-    drop_follow_up(follow_up);
+    FollowUp **link = &recorder->follow_ups;
+    while (*link != follow_up)
+        link = &(*link)->next;
+    drop_follow_up(link);
 }
 
 static void plan_follow_up(Recorder *recorder, RingName incident) {
@@ -344,10 +345,8 @@ void recorder_stop(Recorder *recorder) {
     recorder->stopping = true;
     streamer_stop(&recorder->streamer);
     ev_timer_stop(recorder->crew->loop, &recorder->routine);
-    for (FollowUp *follow_up = recorder->follow_ups, *next = NULL; follow_up; follow_up = next) {
-        next = follow_up->next;
-        drop_follow_up(follow_up);
-    }
+    while (recorder->follow_ups)
+        drop_follow_up(&recorder->follow_ups);
     if (recorder->routine_from < recorder->history.end)
         take_routine(recorder);
 }

@@ -199,7 +199,7 @@ def test_temp_files_count_deleted_files(new_server, new_recorder):
 
     writer.run(*["INSERT blobs VALUES (REPEAT('x', 3000000))"] * 4)
     incident = recorder.incident("temp_files")
-    assert incident["temp_files"][0]["kind"] == "deleted"
+    assert int(incident["temp_files"].where(kind="deleted")[0]["bytes"]) > 10_000_000
     assert_names(incident, "temp_files", writer, "likely")
 
 
