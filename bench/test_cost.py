@@ -43,7 +43,9 @@ def test_cpu_beside_pt_stalk_and_idle_memory(new_server, new_recorder, tmp_path)
 
 def test_memory_and_descriptors_stay_flat(new_server, new_recorder):
     history = {"beforeSeconds": 10, "afterSeconds": 0}
-    recorder = workload.profiled(new_recorder, new_server(), history=history, **IGNORE_NEIGHBOURS).start()
+    # A ring that is already full, as in steady service: until then its list of files grows.
+    ring = {"maxSize": "2MB"}
+    recorder = workload.profiled(new_recorder, new_server(), history=history, ring=ring, **IGNORE_NEIGHBOURS).start()
     pid = recorder.process.pid
 
     def exercise(times):

@@ -268,7 +268,10 @@ def test_everything_at_once(new_server, new_recorder, tmp_path):
         for turn in range(12):
             recorder.process.send_signal(signal.SIGUSR1)
             recorder.reload(statements={"mode": ("always", "incident", "off")[turn % 3], "burstSeconds": turn % 2})
-            kill_recorder_connections(server) if turn % 4 == 3 else recorder.snapshot()
+            if turn % 4 == 3:
+                kill_recorder_connections(server)
+            # With this many at once, a slow machine reaches the limit on captures under way, and a request is refused.
+            recorder.wait(lambda: recorder.command("snapshot").returncode == 0, "a snapshot to be taken")
             assert recorder.command("status").returncode == 0
         assert recorder.incident("lock_waits", 2).verdict["kind"] == "row_lock"
     recorder.stop()
