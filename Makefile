@@ -39,7 +39,7 @@ RELOCATE = sed -E -e 's@/usr/(bin|share/doc)/myflight@$(PREFIX)/\1/myflight@; s@
 PUT := install -D -m 644 /dev/stdin
 
 .PHONY: all demo test test-all test-unit run-unit test-sanitized test-threads fuzz lint format docs bench install uninstall clean
-.PHONY: deb test-spark
+.PHONY: deb test-spark run-tidy
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -123,6 +123,10 @@ lint:
 	shellcheck $(SCRIPTS)
 	scripts/lint-web
 	$(PYTHON) -m flake8 conftest.py tests bench
+	@$(MAKE) --no-print-directory run-tidy
+
+# A target of its own: make expands a whole recipe at once, and pkg-config has no answer before the packages are there.
+run-tidy:
 	printf '%s\n' $(SOURCES) $(UNIT_SOURCES) tests/fuzz/targets.c | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(COMPILE)
 
 format:
