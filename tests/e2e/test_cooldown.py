@@ -50,7 +50,7 @@ def test_backoff_sleeps_and_a_clear_trigger_starts_afresh(server, new_recorder):
     assert running_threads(recorder)["state"] == "asleep"
 
     server.disconnect_clients()
-    recorder.wait_for_probes(3)
+    recorder.wait(lambda: running_threads(recorder)["state"] == "ok", "it to stay clear for a whole cooldown")
     stage.sleepers(server, 12)
     recorder.incident("running_threads", 4)
 
