@@ -40,3 +40,16 @@ void array_sort(void *items, size_t count, size_t size, int (*compare)(const voi
     if (count > 1)
         qsort(items, count, size, compare);
 }
+
+size_t array_lower_bound(const void *key, const void *items, size_t count, size_t size,
+                         int (*compare)(const void *, const void *)) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (compare((const char *)items + middle * size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -54,10 +54,7 @@ void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
 }
 
 void buffer_printf(Buffer *buffer, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(buffer, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(buffer, format);
 }
 
 const char *buffer_text(const Buffer *buffer) {
@@ -77,9 +74,6 @@ void buffer_free(Buffer *buffer) {
 
 char *xformat(const char *format, ...) {
     Buffer buffer = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&buffer, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&buffer, format);
     return buffer_take(&buffer);
 }

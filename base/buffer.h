@@ -22,6 +22,14 @@ void buffer_add_char(Buffer *buffer, char c);
 void buffer_separate(Buffer *buffer, const char *separator);
 PRINTF_LIKE(2, 3) void buffer_printf(Buffer *buffer, const char *format, ...);
 PRINTF_LIKE(2, 0) void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments);
+/* In a function that ends in `format, ...`: appends what its caller asked for. */
+#define BUFFER_FORMAT_REST(buffer, format)                                                                             \
+    do {                                                                                                               \
+        va_list arguments;                                                                                             \
+        va_start(arguments, format);                                                                                   \
+        buffer_vprintf(buffer, format, arguments);                                                                     \
+        va_end(arguments);                                                                                             \
+    } while (0)
 
 NEVER_NULL const char *buffer_text(const Buffer *buffer);
 /* Hands the text to the caller, who frees it, and leaves the buffer empty. */

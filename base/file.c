@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -42,6 +43,14 @@ bool file_write_fd(int fd, const char *bytes, size_t length) {
         length -= (size_t)put;
     }
     return true;
+}
+
+int file_in_memory(const char *bytes, size_t length) {
+    int fd = memfd_create("myflight", MFD_CLOEXEC);
+    if (fd >= 0 && file_write_fd(fd, bytes, length) && lseek(fd, 0, SEEK_SET) == 0)
+        return fd;
+    file_close(fd);
+    return -1;
 }
 
 void file_close(int fd) {

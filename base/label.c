@@ -56,6 +56,10 @@ Label label_number(double value) {
     return label;
 }
 
+Label label_id(uint64_t id) {
+    return label_format("%ju", (uintmax_t)id);
+}
+
 Label label_count(double count, const char *noun) {
     return label_format("%.0f %s%s", count, noun, count == 1 ? "" : "s");
 }

@@ -1,6 +1,8 @@
 /* Short texts for people, returned by value so that `label_size(n).text` can stand in an argument list. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/alloc.h"
 
 typedef struct {
@@ -14,5 +16,7 @@ Label label_duration(double seconds);
 Label label_size(double bytes);
 /* At most six decimals and no trailing zeros. */
 Label label_number(double value);
+/* Exact above 2^53, where label_number is not. */
+Label label_id(uint64_t id);
 /* "1 row", "2 rows". */
 Label label_count(double count, const char *noun);

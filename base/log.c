@@ -76,17 +76,9 @@ static void emit(int priority, const char *text) {
     log_with_fields(priority, text, NULL, 0);
 }
 
-#define FORMAT_INTO(buffer, format)                                                                                    \
-    do {                                                                                                               \
-        va_list arguments;                                                                                             \
-        va_start(arguments, format);                                                                                   \
-        buffer_vprintf(buffer, format, arguments);                                                                     \
-        va_end(arguments);                                                                                             \
-    } while (0)
-
 void log_message(int priority, const char *format, ...) {
     Buffer text = {0};
-    FORMAT_INTO(&text, format);
+    BUFFER_FORMAT_REST(&text, format);
     emit(priority, buffer_text(&text));
     buffer_free(&text);
 }
@@ -108,7 +100,7 @@ void complaint_raise(Complaint *complaint, const char *format, ...) {
     if (!complaint->said_count)
         *complaint = (Complaint){.since = now, .next_reminder = now + FIRST_REMINDER};
     Buffer text = {0};
-    FORMAT_INTO(&text, format);
+    BUFFER_FORMAT_REST(&text, format);
     if (is_news(complaint, buffer_text(&text))) {
         emit(LOG_WARNING, buffer_text(&text));
     } else if (now >= complaint->next_reminder) {
@@ -122,7 +114,7 @@ void complaint_end(Complaint *complaint, const char *format, ...) {
     if (!complaint->said_count)
         return;
     Buffer text = {0};
-    FORMAT_INTO(&text, format);
+    BUFFER_FORMAT_REST(&text, format);
     log_notice("%s (after %s)", buffer_text(&text), label_duration(clock_steady() - complaint->since).text);
     buffer_free(&text);
     *complaint = (Complaint){0};

@@ -54,6 +54,13 @@ bool text_among(const char *word, const char *choices) {
     return word && text_span_among(word, strlen(word), choices);
 }
 
+bool text_lists(const char *list, const char *item, size_t length) {
+    for (; list; list = text_after(list, ","))
+        if (strcspn(list, ",") == length && strncmp(list, item, length) == 0)
+            return true;
+    return false;
+}
+
 int text_compare(const char *a, const char *b) {
     return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
 }

@@ -7,6 +7,9 @@
 
 #include "base/alloc.h"
 
+/* What the names of sections, columns and triggers are made of. */
+#define TEXT_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+
 bool text_empty(const char *text);
 NEVER_NULL const char *text_or(const char *text, const char *fallback);
 bool text_equal(const char *a, const char *b);
@@ -19,6 +22,8 @@ const char *text_after(const char *text, const char *marker);
 /* Whether `word` is one of the `|`-separated `choices`, in any case. */
 bool text_among(const char *word, const char *choices);
 bool text_span_among(const char *word, size_t length, const char *choices);
+/* Whether the first `length` bytes of `item` are one of the entries of a comma-separated list. */
+bool text_lists(const char *list, const char *item, size_t length);
 /* Orders NULL first. */
 int text_compare(const char *a, const char *b);
 

@@ -10,6 +10,7 @@
 #include "collectors/sampler.h"
 #include "collectors/sections.h"
 #include "collectors/stream.h"
+#include "snapshot/server_error.h"
 
 static void add_grants(Checklist *list, const Grant *grants, size_t count, const char *account) {
     for (size_t i = 0; i < count; i++) {
@@ -111,14 +112,8 @@ static void advise_by_family(Checklist *list, const Config *config, ServerFamily
     advise_defaults(list, config, &(ServerFacts){0});
 }
 
-/* MySQL makes an unknown user try a plugin picked at random, which may be one that it has not loaded. */
-static bool may_lack_account(unsigned code) {
-    enum { ACCESS_DENIED = 1045, HOST_NOT_ALLOWED = 1130, PLUGIN_NOT_LOADED = 1524, DENIED_BY_PLUGIN = 1698 };
-    return code == ACCESS_DENIED || code == HOST_NOT_ALLOWED || code == PLUGIN_NOT_LOADED || code == DENIED_BY_PLUGIN;
-}
-
 void check_refused_login(Checklist *list, const Config *config, const DbFailure *failure) {
-    if (!may_lack_account(failure->code))
+    if (!server_error_is_refusal(failure->code))
         return;
     const MysqlConfig *mysql = &config->mysql;
     char *account = xformat("%s@%s", mysql->user, mysql->host || mysql->gcp_instance ? "%" : "localhost");
@@ -130,7 +125,7 @@ void check_refused_login(Checklist *list, const Config *config, const DbFailure 
 }
 
 static void check_instruments(Checklist *list, const Config *config, Db *db) {
-    Table *section = section_read(section_find("instruments"), db, &(Snapshot){0}, NULL);
+    Table *section = section_read_alone("instruments", db, NULL);
     size_t off = 0;
     for (const Instrument *one = INSTRUMENTS; one < INSTRUMENTS + INSTRUMENTS_COUNT; one++) {
         if (!instruments_missing(section, one, config, db_facts(db)))
@@ -171,7 +166,7 @@ static void check_host(Checklist *list, const ServerFacts *facts) {
                       "the server is on another machine: CPU, memory and temp files are unknown");
         return;
     }
-    Table *files = section_read(section_find("temp_files"), NULL, NULL, &place);
+    Table *files = section_read_alone("temp_files", NULL, &place);
     if (table_usable(files))
         checklist_add(list, MARK_OK, "host", "the server is process %d, and its temp files can be read", place.pid);
     else

@@ -6,10 +6,7 @@
 void checklist_add(Checklist *list, Mark mark, const char *topic, const char *format, ...) {
     static const char *const MARKS[] = {"ok", "note", "advice", "MISSING"};
     Buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&text, format);
     buffer_printf(&list->lines, "%-8s %-12s ", MARKS[mark], topic);
     escape_add(&list->lines, buffer_text(&text));
     buffer_add_char(&list->lines, '\n');

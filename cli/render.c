@@ -21,10 +21,7 @@ static const char *cell_text(const Table *table, size_t line, size_t column, Buf
     const char *name = table->columns[column];
     Cell cell = line ? table_cell(table, line - 1, column) : (Cell){name, strlen(name)};
     buffer_set_length(text, 0);
-    if (cell.text)
-        escape_append(text, cell.text, cell.length);
-    else
-        buffer_add(text, "\\N");
+    format_write_cell(cell, text);
     return buffer_text(text);
 }
 

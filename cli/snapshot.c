@@ -1,7 +1,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "daemon/control.h"
+#include "daemon/control_socket.h"
 #include "daemon/direct.h"
 #include "db/db.h"
 

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/render.h"
 #include "report/question.h"
+#include "snapshot/format.h"
 
 enum { BLOCK = 1 << 16 };
 
@@ -29,11 +30,7 @@ static int print_separated(sqlite3_stmt *statement) {
     }
     while (query_next(statement)) {
         for (int i = 0; i < columns; i++) {
-            Cell cell = query_cell(statement, i);
-            if (cell.text)
-                escape_append(&text, cell.text, cell.length);
-            else
-                buffer_add(&text, "\\N");
+            format_write_cell(query_cell(statement, i), &text);
             buffer_add_char(&text, i + 1 < columns ? '\t' : '\n');
         }
         if (text.length >= BLOCK && command_print(&text) != EXIT_OK)

@@ -1,7 +1,5 @@
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -10,18 +8,16 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/render.h"
-#include "daemon/control.h"
+#include "daemon/control_socket.h"
 #include "snapshot/format.h"
 #include "snapshot/json.h"
 
 enum { PATIENCE_SECONDS = 10 };
 
 static bool parse_reply(const Buffer *body, Snapshot *status, Error *error) {
-    int fd = memfd_create("status", MFD_CLOEXEC);
-    if (fd >= 0 && file_write_fd(fd, body->data, body->length) && lseek(fd, 0, SEEK_SET) == 0)
-        return format_read(fd, (ReadOptions){0}, status, error);
-    file_close(fd);
-    return error_set(error, "cannot hold the daemon's reply");
+    int fd = file_in_memory(body->data, body->length);
+    return fd >= 0 ? format_read(fd, (ReadOptions){0}, status, error)
+                   : error_set(error, "cannot hold the daemon's reply");
 }
 
 static bool ask_daemon(const Config *config, Snapshot *status, Error *error) {

@@ -76,7 +76,8 @@ static void choose_from_each_state(const Table *all, bool *chosen, size_t *count
     }
 }
 
-Table *activity_choose(Table *all, size_t limit) {
+/* The rows of a process list to keep: the longest running, but some of every state. Takes `all`. */
+static Table *choose_rows(Table *all, size_t limit) {
     if (table_rows(all) <= limit)
         return all;
     table_keep_largest(all, "time", SIZE_MAX);
@@ -104,7 +105,7 @@ Status activity_read(ActivityReader *reader, Db *db, Sample *sample) {
     if (tally.bytes > HEAVY_LIST_BYTES)
         reader->brief_until = clock_steady() + BRIEF_SECONDS;
     size_t all = table_rows(tally.rows);
-    part.activity = activity_choose(tally.rows, ROWS_KEPT);
+    part.activity = choose_rows(tally.rows, ROWS_KEPT);
     part.metrics[METRIC_ACTIVITY_OVERFLOW] = (double)(all - table_rows(part.activity));
     if (status == STATUS_OK)
         sample_merge(sample, &part);

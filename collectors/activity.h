@@ -10,5 +10,3 @@ typedef struct {
 } ActivityReader;
 
 Status activity_read(ActivityReader *reader, Db *db, Sample *sample);
-/* The rows of a process list to keep: the longest running, but some of every state. Takes `all`. */
-Table *activity_choose(Table *all, size_t limit);

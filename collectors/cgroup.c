@@ -13,13 +13,6 @@ typedef struct {
     bool v2;
 } Location;
 
-static bool lists(const char *comma_separated, const char *controller) {
-    for (; comma_separated; comma_separated = text_after(comma_separated, ","))
-        if (strcspn(comma_separated, ",") == strlen(controller) && text_starts(comma_separated, controller))
-            return true;
-    return false;
-}
-
 /* On a hybrid system a controller that v1 has is not in v2. */
 static bool find_group(int pid, const char *controller, Location *location, Buffer *scratch) {
     char *cursor = procfs_read(scratch, "/proc/%d/cgroup", pid);
@@ -27,7 +20,7 @@ static bool find_group(int pid, const char *controller, Location *location, Buff
     for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor)) {
         strsep(&line, ":");
         const char *controllers = strsep(&line, ":");
-        if (line && (lists(controllers, controller) || (!found && !*controllers))) {
+        if (line && (text_lists(controllers, controller, strlen(controller)) || (!found && !*controllers))) {
             text_copy(location->group, sizeof location->group, line);
             location->v2 = !*controllers;
             found = true;
@@ -39,7 +32,8 @@ static bool find_group(int pid, const char *controller, Location *location, Buff
 static bool is_mount_for(const char *filesystem, const char *controller, bool v2) {
     if (v2)
         return text_starts(filesystem, "cgroup2 ");
-    return text_starts(filesystem, "cgroup ") && lists(strrchr(filesystem, ' ') + 1, controller);
+    return text_starts(filesystem, "cgroup ") &&
+           text_lists(strrchr(filesystem, ' ') + 1, controller, strlen(controller));
 }
 
 static bool locate(int pid, const char *controller, Location *location, Buffer *scratch) {

@@ -52,7 +52,7 @@ static bool is_denied(Db *db, const char *sql) {
 static bool lacks_node_names(Db *db) {
     if (db_facts(db)->group != GROUP_GALERA)
         return false;
-    Table *members = section_read(section_find("group_members"), db, &(Snapshot){0}, NULL);
+    Table *members = section_read_alone("group_members", db, NULL);
     bool unnamed = table_find(members, "member", MEMBER_UNNAMED) != TABLE_NONE;
     table_free(members);
     return unnamed && is_denied(db, "SELECT 1 FROM mysql.wsrep_cluster_members LIMIT 0");
@@ -65,7 +65,7 @@ size_t grants_missing(Db *db, const Config *config, Grant missing[GRANTS_MAX]) {
     if (is_denied(db, "SELECT 1 FROM performance_schema.threads, performance_schema.setup_consumers, "
                       "performance_schema.events_statements_history LIMIT 0"))
         missing[count++] = READ_SCHEMA;
-    Table *replicas = section_read(section_find("replicas"), db, &(Snapshot){0}, NULL);
+    Table *replicas = section_read_alone("replicas", db, NULL);
     if (replicas->status == STATUS_DENIED)
         missing[count++] = replica_grant(text_contains(replicas->note, " MONITOR"));
     table_free(replicas);

@@ -62,7 +62,7 @@ static bool replace_with_listed_nodes(Db *db, Table *table, const Table *status)
     if (replaced)
         table_keep_rows(table, 0);
     if (failed)
-        table_set_status(table, nodes->status, "%s", nodes->note);
+        table_copy_status(table, nodes);
     for (size_t row = 0; !failed && row < nodes->row_count; row++) {
         const char *id = table_get(nodes, row, "id"), *address = table_get(nodes, row, "address");
         add_node(table, status, is_address(address) ? address : table_get(nodes, row, "name"),
@@ -94,7 +94,7 @@ void group_read_members(Reading *reading, Table *table) {
         return;
     }
     Table *status = db_select(reading->db, "name:Variable_name value", WSREP_SQL);
-    table_set_status(table, status->status, "%s", text_or(status->note, ""));
+    table_copy_status(table, status);
     if (table_usable(status))
         add_galera_members(reading->db, status, table);
     table_free(status);

@@ -1,5 +1,4 @@
 /* InnoDB's status text, the facts in it, and its transactions. */
-#include <math.h>
 
 #include "base/text.h"
 #include "collectors/readers.h"
@@ -28,7 +27,7 @@ void innodb_read_status(Reading *reading, Table *table) {
 void innodb_read_semaphores(Reading *reading, Table *table) {
     const Table *lines = reading_depend_on(reading, "innodb_status", table);
     if (lines && !innodb_status_facts(lines).reports_semaphores)
-        table_set_status(table, STATUS_UNSUPPORTED, "this server does not report semaphore waits");
+        table_set_status(table, STATUS_UNSUPPORTED, NOTE_NOT_OFFERED " report semaphore waits");
     else if (lines)
         innodb_status_semaphores(lines, table);
 }
@@ -44,7 +43,7 @@ void innodb_read_status_transactions(Reading *reading, Table *table) {
     if (!lines)
         return;
     innodb_status_transactions(lines, table);
-    table_set_status(table, lines->status, "%s", text_or(lines->note, ""));
+    table_copy_status(table, lines);
 }
 
 void innodb_read_transactions(Reading *reading, Table *table) {

@@ -1,5 +1,6 @@
 #include "collectors/instruments.h"
 
+#include "base/log.h"
 #include "base/text.h"
 
 const Instrument INSTRUMENTS[] = {
@@ -46,11 +47,12 @@ void instruments_option(const Instrument *instrument, Buffer *out) {
                   instrument->name);
 }
 
-bool instruments_enable(Db *db, const Config *config, Buffer *changed, Error *error) {
+bool instruments_enable(Db *db, const Config *config, Error *error) {
     if (!db_facts(db)->performance_schema)
         return error_set(error, "performance_schema is off, and only a restart of the server can turn it on");
     Table *section = db_select(db, "name value:ENABLED", INSTRUMENTS_SQL);
     bool ok = table_usable(section);
+    Buffer changed = {0};
     for (size_t i = 0; ok && i < INSTRUMENTS_COUNT; i++) {
         if (!instruments_missing(section, &INSTRUMENTS[i], config, db_facts(db)))
             continue;
@@ -59,10 +61,13 @@ bool instruments_enable(Db *db, const Config *config, Buffer *changed, Error *er
         ok = db_change_setup(db, sql.data) == STATUS_OK;
         buffer_free(&sql);
         if (ok) {
-            buffer_separate(changed, ", ");
-            buffer_add(changed, INSTRUMENTS[i].name);
+            buffer_separate(&changed, ", ");
+            buffer_add(&changed, INSTRUMENTS[i].name);
         }
     }
+    if (changed.length)
+        log_notice("turned on in performance_schema: %s", changed.data);
+    buffer_free(&changed);
     table_free(section);
     return ok || error_set(error, "%s", db_failure(db)->error.text);
 }

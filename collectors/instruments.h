@@ -38,5 +38,5 @@ bool instruments_missing(const Table *section, const Instrument *instrument, con
 /* The statement that turns it on until the server restarts, and the my.cnf line that does for good. */
 void instruments_statement(const Instrument *instrument, Buffer *out);
 void instruments_option(const Instrument *instrument, Buffer *out);
-/* Turns on whatever is missing, and lists it in `changed`. */
-bool instruments_enable(Db *db, const Config *config, Buffer *changed, Error *error);
+/* Turns on whatever is missing, and logs what it changed. */
+bool instruments_enable(Db *db, const Config *config, Error *error);

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "collectors/safety.h"
 #include "collectors/sections.h"
-#include "snapshot/index.h"
+#include "snapshot/server_error.h"
 
-enum { FRESHNESS_ATTEMPTS = 3, ER_NO_SUCH_THREAD = 1094 };
+enum { FRESHNESS_ATTEMPTS = 3 };
 /* InnoDB refills its list of transactions only after 0.1 s in which nobody read it. */
 static const double CACHE_REST_SECONDS = 0.13;
 
@@ -79,7 +79,7 @@ static bool read_scene(Db *db, const ServerFacts *watched, Snapshot *scene, Erro
 }
 
 static size_t row_of(const Table *table, uint64_t connection_id) {
-    return table_find(table, "id", label_format("%ju", (uintmax_t)connection_id).text);
+    return table_find(table, "id", label_id(connection_id).text);
 }
 
 /* While its connection lives, a prepared transaction looks like any other in INNODB_TRX. */
@@ -174,7 +174,7 @@ KillResult killer_end(Db *db, const ServerFacts *watched, const TriggerConfig *c
     result.denied = status == STATUS_DENIED;
     if (status == STATUS_OK)
         result.outcome = KILL_DONE;
-    else if (db_failure(db)->code == ER_NO_SUCH_THREAD)
+    else if (db_failure(db)->code == SERVER_ERROR_NO_SUCH_THREAD)
         result.outcome = KILL_GONE;
     if (status != STATUS_OK)
         result.reason = db_failure(db)->error;

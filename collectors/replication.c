@@ -48,12 +48,9 @@ void replication_sample_replicas(const Table *replicas, Sample *sample) {
 void replication_sample_group(const Table *members, Sample *sample) {
     Buffer list = {0};
     double *longest = &sample->metrics[METRIC_GROUP_QUEUE];
-    for (size_t row = 0; row < table_rows(members); row++) {
+    for (size_t row = 0; row < table_rows(members); row++)
         *longest = fmax(
             *longest, fmax(table_number(members, row, "certifier_queue"), table_number(members, row, "applier_queue")));
-        if (table_get(members, row, "member"))
-            members_add(&list, table_get(members, row, "member"), text_or(table_get(members, row, "state"), "OFFLINE"),
-                        text_equal(table_get(members, row, "role"), "PRIMARY"));
-    }
+    members_from_section(members, &list);
     sample->texts[TEXT_GROUP_MEMBERS] = buffer_take(&list);
 }

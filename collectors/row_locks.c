@@ -1,6 +1,4 @@
 /* Who waits for whom on row locks. The joins are done here, because on the server they multiply the cost. */
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "collectors/readers.h"
@@ -139,7 +137,7 @@ void row_locks_read_waits(Reading *reading, Table *table) {
     if (!safety_allows(reading->db, READ_LOCK_WAITS, table))
         return;
     Table *edges = read_edges(reading->db);
-    table_set_status(table, edges->status, "%s", text_or(edges->note, ""));
+    table_copy_status(table, edges);
     if (table_usable(edges))
         join_edges(reading, transactions, edges, table);
     table_free(edges);

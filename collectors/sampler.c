@@ -1,7 +1,6 @@
 #include "collectors/sampler.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -40,17 +39,13 @@ static void report(const Round *round, Gap gap, const char *why) {
     text_copy(round->result->gaps[gap].why, sizeof round->result->gaps[gap].why, why);
 }
 
-static Table *read_section(const Round *round, const char *name) {
-    return section_read(section_find(name), round->db, &(Snapshot){0}, NULL);
-}
-
 static void read_replicas(Round *round) {
     if (clock_steady() < round->sampler->replicas_denied_until) {
         if (round->depth == DEPTH_PULSE)
             db_query(round->db, "DO 0", NULL, NULL);
         return;
     }
-    Table *replicas = read_section(round, "replicas");
+    Table *replicas = section_read_alone("replicas", round->db, NULL);
     if (table_usable(replicas))
         replication_sample_replicas(replicas, &round->result->sample);
     if (replicas->status == STATUS_DENIED)
@@ -99,7 +94,7 @@ static void read_group(Round *round) {
     }
     if (db_facts(round->db)->group == GROUP_NONE)
         return;
-    Table *members = read_section(round, "group_members");
+    Table *members = section_read_alone("group_members", round->db, NULL);
     if (table_usable(members))
         replication_sample_group(members, &round->result->sample);
     table_free(members);
@@ -112,7 +107,7 @@ static void read_connection_limit(Round *round) {
 }
 
 static void read_transactions(Round *round) {
-    Table *transactions = round->result->transactions = read_section(round, "transactions");
+    Table *transactions = round->result->transactions = section_read_alone("transactions", round->db, NULL);
     report(round, GAP_TRANSACTIONS, table_usable(transactions) ? NULL : transactions->note);
     if (!table_usable(transactions))
         return;
@@ -146,7 +141,7 @@ static void read_innodb_status(Round *round) {
     bool needs_history = isnan(round->metrics[METRIC_HISTORY_LIST_LENGTH]);
     if (round->sampler->lacks_semaphores && !needs_history)
         return;
-    Table *lines = read_section(round, "innodb_status");
+    Table *lines = section_read_alone("innodb_status", round->db, NULL);
     InnodbFacts facts = innodb_status_facts(lines);
     const char *why = table_usable(lines) ? NULL : lines->note;
     if (!why && !facts.reports_semaphores)

@@ -91,6 +91,10 @@ Table *section_read(const Section *section, Db *db, const Snapshot *so_far, cons
     return table;
 }
 
+Table *section_read_alone(const char *name, Db *db, const ServerPlace *place) {
+    return section_read(section_find(name), db, &(Snapshot){0}, place);
+}
+
 static bool looks_troubled(const Snapshot *so_far) {
     const Table *processes = snapshot_find(so_far, "processlist"),
                 *transactions = snapshot_find(so_far, "transactions");

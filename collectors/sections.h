@@ -53,6 +53,9 @@ Table *section_table(const Section *section);
 /* Always gives a table: its status says how the reading went. */
 Table *section_read(const Section *section, Db *db, const Snapshot *so_far, const ServerPlace *place);
 
+/* One that depends on no other. A server's section needs only `db`, and a host's only `place`. */
+Table *section_read_alone(const char *name, Db *db, const ServerPlace *place);
+
 /* The server lane's sections as they are read. A finished table never changes, so another thread may copy the first
  * `count` of them at any time, and may tell the reader to stop. A zeroed ServerReading is ready. */
 typedef struct {

@@ -9,6 +9,7 @@
 #include "collectors/instruments.h"
 #include "collectors/stream_rows.h"
 #include "collectors/stream_threads.h"
+#include "snapshot/layouts.h"
 
 enum { ADVISED_RING_ROWS = 10000, PAST_ROWS_MAX = 20000, ROWS_PER_POLL_MAX = 8000, OVERLAP_ROWS = 1000 };
 static const double FILL_TO_POLL = 0.3;
@@ -36,7 +37,7 @@ struct Stream {
 
 static void start_segment(Stream *stream) {
     stream->statements = table_new("statements", STATEMENTS_COLUMNS);
-    stream->losses = table_new("losses", "ts end_ts events reason");
+    stream->losses = table_new("losses", LOSSES_COLUMNS);
 }
 
 Stream *stream_new(bool with_past) {
@@ -73,7 +74,6 @@ void stream_take(Stream *stream, Snapshot *into) {
 StreamStats stream_stats(const Stream *stream) {
     StreamStats stats = stream->stats;
     stats.threads = stream->threads.distinct;
-    stats.ring_rows = stream->ring_rows;
     return stats;
 }
 
@@ -240,7 +240,6 @@ static bool read_events(Stream *stream, Db *db, const StatementsConfig *config, 
     threads_fill_prepared(db, stream->statements, first);
     stream->stats.events += stream->statements->row_count - first;
     stream->stats.duplicates += reader->duplicates;
-    stream->stats.torn += reader->torn;
     return ok;
 }
 

@@ -1,6 +1,5 @@
 #include "collectors/stream_rows.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -120,9 +119,8 @@ static void add_event(RowReader *reader, const DbRow *source) {
     const char *const *values = source->values;
     uint64_t start = text_id(values[START]), elapsed = text_id(values[END]) - start;
     const char *name = strrchr(values[NAME], '/') + 1, *type = stream_rows_type(name, values[SQL]);
-    Label ts = start_time(reader, start),
-          duration = label_format("%ju", (uintmax_t)(elapsed < UINT64_MAX / 2 ? elapsed / 1000000 : 0));
-    Label lock = label_format("%ju", (uintmax_t)(text_id(values[LOCK]) / 1000000));
+    Label ts = start_time(reader, start), duration = label_id(elapsed < UINT64_MAX / 2 ? elapsed / 1000000 : 0);
+    Label lock = label_id(text_id(values[LOCK]) / 1000000);
     /* In the order of STATEMENTS_COLUMNS. The user, host and connection come later. */
     const char *cells[] = {ts.text,
                            values[THREAD],
@@ -168,10 +166,8 @@ static bool is_wanted(const RowReader *reader, const DbRow *row) {
 
 void stream_rows_take(void *context, const DbRow *row) {
     RowReader *reader = context;
-    if (is_torn(reader, row)) {
-        reader->torn++;
+    if (is_torn(reader, row))
         return;
-    }
     uint64_t thread_id = text_id(row->values[THREAD]), event_id = text_id(row->values[EVENT]),
              end = text_id(row->values[END]);
     bool is_landmark = thread_id == reader->previous.thread_id && event_id == reader->previous.event_id;

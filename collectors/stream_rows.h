@@ -3,10 +3,6 @@
 
 #include "db/db.h"
 
-#define STATEMENTS_COLUMNS                                                                                             \
-    "ts thread_id event_id user host db type duration_us lock_us rows_examined rows_sent connection_id rows_affected " \
-    "no_index temp_tables temp_disk_tables sort_passes errno nesting event_name digest sql"
-
 /* Not DIGEST_TEXT, which would double the cost of a poll. */
 #define EVENTS_SQL                                                                                                     \
     "SELECT THREAD_ID, EVENT_ID, TIMER_START, TIMER_END, LOCK_TIME, EVENT_NAME, CURRENT_SCHEMA, ROWS_EXAMINED, "       \
@@ -44,7 +40,7 @@ typedef struct {
     bool whole_ring; /* the clock may have stepped, so that a statement can truly seem to end before it began */
 
     bool found_previous;
-    uint64_t fresh, duplicates, torn;
+    uint64_t fresh, duplicates;
     uint64_t earliest_end; /* of the fresh rows, on the timer */
     Cell recent[512];      /* repeated strings share their bytes */
 } RowReader;

@@ -46,8 +46,7 @@ static bool add_descriptor(int folder, const char *descriptor, Table *table) {
     path[length] = '\0';
     struct stat file;
     if (kind_of(path) && fstatat(folder, descriptor, &file, 0) == 0 && S_ISREG(file.st_mode))
-        TABLE_ADD(table, kind_of(path), label_number((double)file.st_size).text,
-                  label_format("%ju", (uintmax_t)file.st_ino).text, path);
+        TABLE_ADD(table, kind_of(path), label_number((double)file.st_size).text, label_id(file.st_ino).text, path);
     return true;
 }
 

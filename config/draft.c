@@ -21,10 +21,7 @@ bool draft_fail_at(const Draft *draft, Origin origin, const char *format, ...) {
         buffer_printf(&message, "%s:%zu: ", draft->path, origin.line);
     else if (origin.layer == FROM_COMMAND_LINE)
         buffer_add(&message, "command line: ");
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&message, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&message, format);
     error_set(draft->error, "%s", buffer_text(&message));
     buffer_free(&message);
     return false;

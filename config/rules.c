@@ -6,10 +6,8 @@
 #include "base/text.h"
 #include "config/value.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
-
 bool rules_is_trigger_name(const char *name) {
-    return *name >= 'a' && *name <= 'z' && !name[strspn(name, NAME_CHARACTERS)] &&
+    return *name >= 'a' && *name <= 'z' && !name[strspn(name, TEXT_NAME_CHARACTERS)] &&
            strlen(name) < sizeof((CustomRule){0}).name;
 }
 
@@ -27,7 +25,7 @@ static bool take_name(CustomRule *rule, const char *text, Error *error) {
 static bool take_variable(CustomRule *rule, const char *text, Error *error) {
     text_copy(rule->variable, sizeof rule->variable, text);
     text_lower(rule->variable);
-    if (!*text || strspn(rule->variable, NAME_CHARACTERS) != strlen(text))
+    if (!*text || strspn(rule->variable, TEXT_NAME_CHARACTERS) != strlen(text))
         return error_set(error, "variable must be the name of a status variable: letters, digits and _");
     return true;
 }

@@ -10,9 +10,9 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "base/version.h"
-#include "collectors/stream_rows.h"
 #include "diagnosis/diagnosis.h"
 #include "snapshot/format.h"
+#include "snapshot/layouts.h"
 #include "snapshot/redact.h"
 
 /* One statement may time out, and then the login after it, and there is still time for the rest. */

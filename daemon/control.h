@@ -21,9 +21,3 @@ void control_reply(ControlClient *client, const char *word, const char *bytes, s
 /* Takes no more clients, and removes the socket. */
 void control_close(Control *control);
 void control_free(Control *control);
-
-typedef enum { CALL_ANSWERED, CALL_NO_DAEMON, CALL_FAILED } CallResult;
-
-/* The client's side, which blocks. `word` gets the reply's first line and `body` the rest. */
-CallResult control_call(const char *path, const char *request, double timeout, Buffer *word, Buffer *body,
-                        Error *error);

@@ -13,7 +13,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/control.h"
 #include "ringbuf/atomic.h"
 
 enum { BACKLOG = 16, REPLY_LIMIT = 16 << 20 };
@@ -44,14 +43,14 @@ static int open_socket(const char *path, bool listening) {
     return ok ? fd : -1;
 }
 
-int control_socket_connect(const char *path) {
+static int connect_to(const char *path) {
     return open_socket(path, false);
 }
 
 int control_socket_listen(const char *path) {
     struct stat existing;
     if (lstat(path, &existing) == 0) {
-        int other = S_ISSOCK(existing.st_mode) ? control_socket_connect(path) : -1;
+        int other = S_ISSOCK(existing.st_mode) ? connect_to(path) : -1;
         file_close(other);
         if (!S_ISSOCK(existing.st_mode) || other >= 0 || errno != ECONNREFUSED) {
             errno = S_ISSOCK(existing.st_mode) ? EADDRINUSE : EEXIST;
@@ -71,7 +70,7 @@ static bool exchange(int fd, const char *request, double timeout, Buffer *reply)
 
 CallResult control_call(const char *path, const char *request, double timeout, Buffer *word, Buffer *body,
                         Error *error) {
-    int fd = control_socket_connect(path);
+    int fd = connect_to(path);
     if (fd < 0) {
         bool absent = errno == ENOENT || errno == ECONNREFUSED || errno == ENOTDIR;
         error_set(error, absent ? "no daemon is listening on %s (%s)" : "cannot reach the daemon at %s: %s", path,

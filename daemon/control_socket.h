@@ -1,6 +1,15 @@
-/* Unix sockets by path, however long the path is. Each returns a descriptor, or -1 with errno set. */
+/* The two ends of the control socket, by path, however long the path is. control.h describes what passes through. */
 #pragma once
 
-int control_socket_connect(const char *path);
-/* Replaces a socket that nobody listens on. Fails with EADDRINUSE if somebody does, and EEXIST for any other file. */
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* A descriptor, or -1 with errno set. Replaces a socket that nobody listens on. Fails with EADDRINUSE if somebody does,
+ * and EEXIST for any other file. */
 int control_socket_listen(const char *path);
+
+typedef enum { CALL_ANSWERED, CALL_NO_DAEMON, CALL_FAILED } CallResult;
+
+/* The client's side, which blocks. `word` gets the reply's first line and `body` the rest. */
+CallResult control_call(const char *path, const char *request, double timeout, Buffer *word, Buffer *body,
+                        Error *error);

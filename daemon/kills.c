@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "collectors/grants.h"
+#include "snapshot/layouts.h"
 #include "snapshot/redact.h"
 
 enum { KILLS_PER_PROBE = 5, SUSPECTS_MAX = 200, DISK_PATIENCE_SECONDS = 3 };
@@ -102,12 +103,12 @@ static void report_missing_grant(KillRound *round) {
 static void record_kills(void *argument) {
     KillRound *round = argument;
     Kills *kills = round->kills;
-    Table *table = table_new("kills", "ts connection_id user host age_seconds outcome sql reason");
+    Table *table = table_new("kills", KILLS_COLUMNS);
     Buffer reason = {0};
     for (size_t i = 0; i < round->count; i++) {
         const Suspect *victim = &round->suspects[i];
         const KillResult *result = &round->results[i];
-        Label id = label_format("%ju", (uintmax_t)victim->transaction.connection_id);
+        Label id = label_id(victim->transaction.connection_id);
         TABLE_ADD(table, timestamp_rfc3339(round->times[i]).text, id.text, victim->user, victim->host,
                   label_number(victim->age).text, kill_outcome_name(result->outcome),
                   victim->sql[0] ? victim->sql : NULL, result->reason.text[0] ? result->reason.text : NULL);

@@ -10,8 +10,9 @@
 #include "base/file.h"
 #include "base/label.h"
 #include "base/spawn.h"
+#include "snapshot/server_error.h"
 
-enum { LONGEST_PAUSE = 60, STEADY_AFTER = 60, STARTUP_SECONDS = 30, FIRST_CLIENT_ERROR = 2000 };
+enum { LONGEST_PAUSE = 60, STEADY_AFTER = 60, STARTUP_SECONDS = 30 };
 
 static unsigned free_port(void) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -101,7 +102,8 @@ bool proxy_login(Proxy *proxy, Config *config, Db *db, Error *error) {
             return false;
         }
         const DbFailure *failure = db_failure(db);
-        bool server_spoke = failure->family != FAMILY_UNKNOWN || (failure->code && failure->code < FIRST_CLIENT_ERROR);
+        bool server_spoke =
+            failure->family != FAMILY_UNKNOWN || (failure->code && !server_error_is_clients(failure->code));
         if (!proxy->pid || server_spoke || clock_steady() - proxy->started_at > STARTUP_SECONDS)
             return error_set(error, "%s", failure->error.text);
         clock_sleep(0.2);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -82,7 +81,7 @@ void sampling_ask_host(Sampling *sampling) {
 static void read_temp_files(void *argument) {
     Job *job = argument;
     double cpu_before = clock_thread_cpu();
-    job->table = section_read(section_find("temp_files"), NULL, NULL, &job->place);
+    job->table = section_read_alone("temp_files", NULL, &job->place);
     job->cpu_seconds = clock_thread_cpu() - cpu_before;
     job->result.sample.metrics[METRIC_TEMP_BYTES] = temp_files_total(job->table);
 }
@@ -145,16 +144,12 @@ static void silent_place_found(void *argument) {
 /* ---- The server ---- */
 
 static void enable_instruments(Sampling *sampling, const Config *config) {
-    Buffer changed = {0};
     Error error;
-    if (instruments_enable(sampling->db, config, &changed, &error))
+    if (instruments_enable(sampling->db, config, &error))
         complaint_end(&sampling->instrument_complaint, "the instruments are on");
     else
         complaint_raise(&sampling->instrument_complaint, "cannot enable the instruments: %s; run myflight check",
                         error.text);
-    if (changed.length)
-        log_notice("turned on in performance_schema: %s", changed.data);
-    buffer_free(&changed);
 }
 
 static void read_server(void *argument) {

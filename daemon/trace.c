@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "collectors/instruments.h"
@@ -92,13 +91,8 @@ static char *cache_folder(void) {
 static bool prepare_server(Proxy *proxy, Config *config, Db *db, Error *error) {
     if (!proxy_login(proxy, config, db, error))
         return error_set(error, "cannot log in: %s", error->text);
-    Buffer changed = {0};
-    if (config->mysql.enable_instruments && db_facts(db)->performance_schema &&
-        !instruments_enable(db, config, &changed, error))
+    if (config->mysql.enable_instruments && db_facts(db)->performance_schema && !instruments_enable(db, config, error))
         log_warning("cannot enable the instruments: %s", error->text);
-    if (changed.length)
-        log_notice("turned on in performance_schema: %s", changed.data);
-    buffer_free(&changed);
     return stream_check(db, error) || error_set(error, "cannot trace: %s", error->text);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "db/internal.h"
+#include "snapshot/server_error.h"
 
 enum { LONGEST_LOGIN_WAIT = 60, LONGEST_PAUSE = 8, RENEWAL_RETRY = 60 };
 
@@ -17,10 +18,10 @@ Db *db_new(Config *config, bool patient) {
     return db;
 }
 
-void db_adopt(Db *db, MYSQL *link) {
-    own_connections_replace(db->link ? mysql_thread_id(db->link) : 0, link ? mysql_thread_id(link) : 0);
+static void adopt(Db *db, MYSQL *link) {
+    own_connections_replace(0, mysql_thread_id(link));
     db->link = link;
-    guard_watch(db->guard, link ? (int)mysql_get_socket(link) : -1);
+    guard_watch(db->guard, (int)mysql_get_socket(link));
 }
 
 void db_disconnect(Db *db) {
@@ -84,7 +85,7 @@ const DbFailure *db_failure(const Db *db) {
 static bool start_on(Db *db, MYSQL *link) {
     fcntl((int)mysql_get_socket(link), F_SETFD, FD_CLOEXEC);
     ServerFacts before = db->facts;
-    db_adopt(db, link);
+    adopt(db, link);
     db->renew_at = INFINITY;
     if (session_start(db))
         return true;
@@ -106,12 +107,10 @@ static void renew(Db *db) {
 
 /* A server that is down costs nothing to ask. One that refuses the login logs each attempt, so that is done rarely. */
 static void pause_after_failure(Db *db) {
-    enum { FIRST_CLIENT_ERROR = 2000, LAST_CLIENT_ERROR = 2003 };
-    bool absent = db->failure.code >= FIRST_CLIENT_ERROR && db->failure.code <= LAST_CLIENT_ERROR;
     double pause = fmin(ldexp(0.5, (int)fmin(db->failed_logins++, 8)), LONGEST_PAUSE);
     if (db->failure.status == STATUS_TIMEOUT)
         pause = db->patient ? 0 : db_timeout(db);
-    else if (absent)
+    else if (server_error_is_absence(db->failure.code))
         pause = 0.5;
     db->login_failure = db->failure;
     db->next_login = clock_steady() + pause;

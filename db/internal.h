@@ -39,8 +39,6 @@ struct Db {
 double db_timeout(const Db *db);
 /* Sends one statement and reads its result under the deadline. A lost connection is closed. */
 Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context);
-/* Makes `link` the connection; NULL leaves none. */
-void db_adopt(Db *db, MYSQL *link);
 
 /* Connects and logs in. NULL, with `failure` set, if that fails or would be weaker than the settings allow. */
 MYSQL *login_open(const MysqlConfig *mysql, double timeout, DbFailure *failure);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "db/internal.h"
+#include "snapshot/server_error.h"
 
 static atomic_uint proxy_port;
 static void (*clear_tls_errors)(void);
@@ -83,7 +84,7 @@ static void describe_refusal(MYSQL *link, DbFailure *failure) {
         failure->code = (unsigned)text_id(wrapped);
         message = text_after(wrapped, " - ");
     }
-    error_set(&failure->error, "%s (%u)", message, failure->code);
+    server_error_describe(&failure->error, message, failure->code);
 }
 
 static MYSQL *attempt(const MysqlConfig *mysql, bool tls, double timeout, DbFailure *failure) {

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "db/internal.h"
+#include "snapshot/server_error.h"
 
 /* Global privileges reach only new connections, so a refusal leads to a fresh login this much later. */
 enum { RENEW_AFTER_DENIAL = 60 };
@@ -28,8 +29,8 @@ static Status status_of(unsigned code) {
 
 /* The client library's errors, and the server's for a connection that it is closing. */
 static bool ends_connection(unsigned code) {
-    return (code >= 2000 && code < 3000) || code >= 5000 || (code >= 1152 && code <= 1161) || code == 1053 ||
-           code == 1184 || code == 1927 || code == 3169 || code == 4031;
+    return server_error_is_clients(code) || (code >= 1152 && code <= 1161) || code == 1053 || code == 1184 ||
+           code == 1927 || code == 3169 || code == 4031;
 }
 
 static bool read_rows(Db *db, DbRowFunction *take, void *context) {
@@ -68,7 +69,7 @@ Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context) {
         abandon(db, sql);
     } else if (!ok) {
         db->failure = (DbFailure){.status = status_of(code), .code = code};
-        error_set(&db->failure.error, "%s (%u)", mysql_error(db->link), code);
+        server_error_describe(&db->failure.error, mysql_error(db->link), code);
     }
     if (struck || (!ok && ends_connection(code))) {
         db_disconnect(db);
@@ -144,7 +145,7 @@ Status db_query_once(Db *db, const char *sql, DbRowFunction *take, void *context
             db->unsupported[db->unsupported_count++] = (Unsupported){statement, db->failure.code};
     }
     if (status == STATUS_UNSUPPORTED)
-        error_set(&db->failure.error, "this server does not have it (%u)", db->failure.code);
+        server_error_describe(&db->failure.error, NOTE_NOT_OFFERED " have it", db->failure.code);
     if (status == STATUS_DENIED)
         db->renew_at = fmin(db->renew_at, clock_steady() + RENEW_AFTER_DENIAL);
     return status;

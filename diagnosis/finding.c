@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "snapshot/layouts.h"
 #include "snapshot/sql.h"
 
 enum { SQL_LIMIT = 4096 };
@@ -37,16 +38,15 @@ static const char *text_if_any(const Buffer *buffer) {
 
 static void add_row(Table *table, const Finding *finding) {
     TABLE_ADD(table, label_format("%zu", table->row_count + 1).text, finding->kind,
-              finding->connection_id ? label_format("%ju", (uintmax_t)finding->connection_id).text : NULL,
-              finding->user, label_number(finding->victims).text, finding->likely ? "likely" : "certain",
+              finding->connection_id ? label_id(finding->connection_id).text : NULL, finding->user,
+              label_number(finding->victims).text, finding->likely ? "likely" : "certain",
               text_if_any(&finding->summary), text_if_any(&finding->action), text_if_any(&finding->sql), finding->host,
               finding->sql.length ? finding->sql_label : NULL, text_if_any(&finding->cost),
               text_if_any(&finding->hint));
 }
 
 Table *findings_finish(Findings *findings) {
-    Table *table = table_new("findings", "rank kind connection_id user victims confidence summary action sql host "
-                                         "sql_label cost hint");
+    Table *table = table_new("findings", FINDINGS_COLUMNS);
     array_sort(findings->items, findings->count, sizeof(Finding *), by_rank);
     for (size_t i = 0; i < findings->count; i++) {
         Finding *finding = findings->items[i];
@@ -61,10 +61,7 @@ Table *findings_finish(Findings *findings) {
 }
 
 void finding_say(Finding *finding, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&finding->summary, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&finding->summary, format);
 }
 
 void finding_blame(Finding *finding, const Process *process) {

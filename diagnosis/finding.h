@@ -54,7 +54,7 @@ Phrase phrase_who(const Process *process);
 Phrase phrase_doing(const Connection *connection);
 /* A statement on one line, with its middle left out if it is long: comments stand at either end. */
 Phrase phrase_sql(const char *sql);
-/* A text as an SQL string, in any sql_mode. */
+/* A text as an SQL string. */
 Phrase phrase_quoted(const char *text);
 /* "23:48:03", from a sample's `ts`. */
 Label phrase_time(const Table *samples, size_t row);

@@ -9,10 +9,7 @@ enum { RECENT_SAMPLES = 90 };
 
 static Buffer present_members(const Scene *scene, const Table *members) {
     Buffer list = {0};
-    for (size_t row = 0; row < table_rows(members); row++)
-        if (table_get(members, row, "member"))
-            members_add(&list, table_get(members, row, "member"), text_or(table_get(members, row, "state"), "OFFLINE"),
-                        text_equal(table_get(members, row, "role"), "PRIMARY"));
+    members_from_section(members, &list);
     if (!members)
         buffer_add(&list, text_or(table_get(scene->history, table_rows(scene->history) - 1, "group_members"), ""));
     return list;

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "diagnosis/finding.h"
+#include "snapshot/server_error.h"
 
 static const char *last_line_with(const Table *log, size_t from, const char *const *markers, size_t count) {
     for (size_t row = table_rows(log); row-- > from;)
@@ -118,20 +119,20 @@ void diagnose_outage(Scene *scene, Findings *findings) {
     Finding *finding =
         finding_add(findings, scene, "unresponsive", unread ? WEIGHT_OUTAGE : WEIGHT_BACKGROUND, "unresponsive");
     finding->weight = unread ? WEIGHT_OUTAGE + WEIGHT_EXPLAINS_TRIGGER : finding->weight;
-    bool unreachable = text_ends(why, "(2002)") || text_ends(why, "(2003)");
+    unsigned code = server_error_code(why);
     finding_say(finding, "The server %s",
-                silent        ? "has not answered"
-                : unreachable ? "has been unreachable"
-                              : "has not let the recorder in");
+                silent                          ? "has not answered"
+                : server_error_is_absence(code) ? "has been unreachable"
+                                                : "has not let the recorder in");
     if (down >= 1)
         finding_say(finding, " for %s", label_duration(down).text);
     finding_say(finding, "%s%s.", silent ? "" : ": ", silent ? "" : why);
     explain_process(scene, finding);
     recall_last_activity(scene, finding, last + 1);
-    if (text_contains(why, "(1040)"))
+    if (code == SERVER_ERROR_FULL)
         buffer_add(&finding->hint,
                    "It is full. An account with the CONNECTION_ADMIN or SUPER privilege has one spare slot.");
-    else if (text_contains(why, "Access denied"))
+    else if (server_error_is_refusal(code))
         buffer_add(&finding->hint, "The server is up but refuses the recorder's account: run myflight check.");
 }
 

@@ -1,6 +1,5 @@
 #include "diagnosis/past.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -64,7 +63,6 @@ static void add_sampled(Past *past, const Scene *scene, const Connection *connec
 static void add_recorded(Past *past, const Scene *scene, uint64_t id) {
     size_t before = past->count, rows = add_rows(past, scene_table(scene, "recent_statements"), "id", id);
     bool texts_missing = past->count - before < rows;
-    past->recorded = rows > 0;
     past->complete = (past->complete || (rows > 0 && rows < SERVER_HISTORY_SIZE)) && !texts_missing;
     /* Before MySQL 9.6 the execution of a prepared statement is recorded without its text. */
     if (texts_missing) {
@@ -144,7 +142,8 @@ static int fit(const char *sql, const LockClue *clue, bool complete) {
     return 1 + 4 * names_table + 2 * names_row;
 }
 
-const char *past_lock_statement(const Past *past, const LockClue *clue) {
+/* The statement that most probably took the lock, or NULL. */
+static const char *lock_statement(const Past *past, const LockClue *clue) {
     const char *best = clue->holding == HOLDS_ROW || clue->holding == HOLDS_VIEW
                            ? NULL
                            : past_explicit_lock(past, clue->holding == HOLDS_GLOBAL);
@@ -178,9 +177,8 @@ void hint_instruments(const Scene *scene, Finding *finding, const char *purpose,
 void past_explain(const Scene *scene, const Connection *connection, const LockClue *clue, Finding *finding) {
     const char *running = connection->process.sql;
     Past past = past_of(scene, connection);
-    const char *sql = connection->in_transaction || !running || clue->holding == HOLDS_GLOBAL
-                          ? past_lock_statement(&past, clue)
-                          : NULL;
+    const char *sql =
+        connection->in_transaction || !running || clue->holding == HOLDS_GLOBAL ? lock_statement(&past, clue) : NULL;
     if (sql || running)
         finding_set_sql(finding, !sql || text_equal(sql, running) ? "it runs" : "it ran", sql ? sql : running);
     else if (past.count)

@@ -8,7 +8,6 @@ typedef struct {
     const char **statements; /* oldest first, and the one that is running last; borrowed */
     size_t count;
     size_t transaction_start; /* the first that can belong to its open transaction */
-    bool recorded;            /* the server keeps each connection's statements */
     bool complete;            /* they reach back to the start of its transaction */
 } Past;
 
@@ -27,9 +26,7 @@ void past_free(Past *past);
 bool past_touches(const Past *past, const char *table);
 /* Its last statement that took an explicit lock, global or on tables, and was not followed by UNLOCK; or NULL. */
 const char *past_explicit_lock(const Past *past, bool global);
-/* The statement that most probably took the lock, or NULL. */
-const char *past_lock_statement(const Past *past, const LockClue *clue);
-/* Puts that statement in the finding, or else the last one, or else why neither is known. */
+/* Puts the statement that took the lock in the finding, or else the last one, or else why neither is known. */
 void past_explain(const Scene *scene, const Connection *connection, const LockClue *clue, Finding *finding);
 
 bool statement_takes_global_lock(const char *sql);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -10,15 +11,13 @@ const Table *scene_table(const Scene *scene, const char *name) {
     return table_usable(table) ? table : NULL;
 }
 
-static bool is_recorder(const Scene *scene, uint64_t id) {
-    for (const char *own = snapshot_meta(scene->snapshot, "recorder_connections"); own; own = text_after(own, ","))
-        if (id && text_id(own) == id)
-            return true;
-    return false;
+bool scene_meta_lists(const Scene *scene, const char *name, uint64_t id) {
+    Label text = label_id(id);
+    return text_lists(snapshot_meta(scene->snapshot, name), text.text, strlen(text.text));
 }
 
 static void add_connection(Scene *scene, Process process, uint64_t trx_id) {
-    if (!is_recorder(scene, process.id))
+    if (!scene_meta_lists(scene, "recorder_connections", process.id))
         *ARRAY_ADD(scene->connections, scene->count) = (Connection){.process = process,
                                                                     .lock_wait = process_lock_wait(&process),
                                                                     .trx_id = trx_id,

@@ -35,6 +35,8 @@ Connection *scene_transaction(const Scene *scene, uint64_t trx_id);
 size_t scene_working(const Scene *scene);
 
 bool scene_is_routine(const Scene *scene);
+/* Whether a value of `meta` that lists connections has this one. */
+bool scene_meta_lists(const Scene *scene, const char *name, uint64_t id);
 /* Whether any of the `|`-separated triggers fired for this snapshot. */
 bool scene_fired(const Scene *scene, const char *triggers);
 /* Whether any of them fired, or is above its threshold. */

@@ -56,7 +56,7 @@ static void say_findings(Snapshot *snapshot) {
 
 /* What a kind of server never has is no news. */
 static bool is_missing(const Table *table) {
-    return !table_usable(table) && !text_starts(table->note, "this server does not");
+    return !table_usable(table) && !text_starts(table->note, NOTE_NOT_OFFERED);
 }
 
 /* A note may go on to say what to set, which is too long for this line. */

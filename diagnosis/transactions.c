@@ -18,10 +18,7 @@ static int oldest_first(const void *a, const void *b) {
 }
 
 static bool is_to_be_killed(const Scene *scene, const Connection *connection) {
-    for (const char *id = snapshot_meta(scene->snapshot, "kill_candidates"); id; id = text_after(id, ","))
-        if (text_id(id) == connection->process.id)
-            return true;
-    return false;
+    return scene_meta_lists(scene, "kill_candidates", connection->process.id);
 }
 
 static Ranked *long_transactions(const Scene *scene, size_t *count) {
@@ -42,8 +39,7 @@ Table *long_transactions_table(const Scene *scene) {
     for (size_t i = 0; i < count && i < OLDEST_LISTED; i++) {
         const Connection *one = oldest[i].connection;
         Past past = past_of(scene, one);
-        size_t row = TABLE_ADD(table, label_format("%ju", (uintmax_t)one->process.id).text, one->process.user,
-                               one->process.host);
+        size_t row = TABLE_ADD(table, label_id(one->process.id).text, one->process.user, one->process.host);
         table_set_number(table, row, "age_seconds", one->age);
         table_set(table, row, "command", one->process.command);
         table_set_number(table, row, "rows_modified", one->rows_modified);

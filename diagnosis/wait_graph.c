@@ -16,7 +16,7 @@ Edge *wait_graph_add(WaitGraph *graph, Connection *waiter, Connection *blocker, 
     return edge;
 }
 
-void wait_graph_add_row_locks(WaitGraph *graph) {
+static void add_row_locks(WaitGraph *graph) {
     const Scene *scene = graph->scene;
     const Table *waits = scene_table(scene, "lock_waits");
     for (size_t row = 0; row < table_rows(waits); row++) {
@@ -133,7 +133,7 @@ static void add_conflicts(WaitGraph *graph, const Lock *request, const Lock *fir
     }
 }
 
-void wait_graph_add_metadata_locks(WaitGraph *graph) {
+static void add_metadata_locks(WaitGraph *graph) {
     size_t count = 0;
     Lock *locks = read_locks(graph->scene, &count);
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -148,8 +148,8 @@ void wait_graph_add_metadata_locks(WaitGraph *graph) {
 
 WaitGraph wait_graph_build(const Scene *scene) {
     WaitGraph graph = {scene, .has_edge = xcalloc(scene->count, sizeof(bool))};
-    wait_graph_add_row_locks(&graph);
-    wait_graph_add_metadata_locks(&graph);
+    add_row_locks(&graph);
+    add_metadata_locks(&graph);
     wait_graph_infer(&graph);
     return graph;
 }

@@ -19,14 +19,12 @@ typedef struct {
     bool *has_edge; /* for each connection: whether its blocker is known */
 } WaitGraph;
 
-/* With the edges from every source below. Borrows the scene. */
+/* With the edges that the lock tables state, and those that can be inferred. Borrows the scene. */
 WaitGraph wait_graph_build(const Scene *scene);
 void wait_graph_free(WaitGraph *graph);
 
 /* NULL, and no edge, for a missing connection or once the graph is full. */
 Edge *wait_graph_add(WaitGraph *graph, Connection *waiter, Connection *blocker, Holding holding, bool likely);
-/* From the lock tables. */
-void wait_graph_add_row_locks(WaitGraph *graph);
-void wait_graph_add_metadata_locks(WaitGraph *graph);
+
 /* For the waiters that the lock tables left unexplained. */
 void wait_graph_infer(WaitGraph *graph);

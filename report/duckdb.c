@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,13 +12,10 @@
 
 /* The script goes in as a file, since a list of paths can outgrow an argument. */
 static int script_file(const char *script) {
-    static const char OFFLINE[] = "SET autoinstall_known_extensions = false; SET enable_progress_bar = false;\n";
-    int fd = memfd_create("script", MFD_CLOEXEC);
-    if (fd >= 0 && file_write_fd(fd, OFFLINE, strlen(OFFLINE)) && file_write_fd(fd, script, strlen(script)) &&
-        lseek(fd, 0, SEEK_SET) == 0)
-        return fd;
-    file_close(fd);
-    return -1;
+    char *offline = xformat("SET autoinstall_known_extensions = false; SET enable_progress_bar = false;\n%s", script);
+    int fd = file_in_memory(offline, strlen(offline));
+    free(offline);
+    return fd;
 }
 
 bool duckdb_start(DuckDb *duckdb, const char *script, Error *error) {

@@ -1,7 +1,6 @@
 #include "report/page.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -111,7 +110,7 @@ static void add_facts(Payload *payload, Page *page, const Source *source, bool w
     size_t files = 0;
     for (const SourceFile *file = source->files; file < ARRAY_END(source->files, source->count); file++) {
         struct stat found;
-        bool used = !file->named || source_may_cover(file, page->options->range);
+        bool used = source_may_cover(file, page->options->range);
         bytes += used && stat(file->path, &found) == 0 ? (double)found.st_size : 0;
         files += used;
     }

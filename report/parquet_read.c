@@ -1,3 +1,4 @@
+#include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,9 +9,6 @@
 #include "report/duckdb.h"
 #include "report/parquet.h"
 #include "report/progress.h"
-#include "report/query.h"
-
-enum { ORIGIN_COLUMNS = 2 };
 
 /* Reads one CSV field and returns what ended it. DuckDB quotes every value, so nothing at all is NULL. */
 static int read_field(FILE *input, Buffer *text, bool *is_null) {
@@ -147,7 +145,7 @@ static Label section_of(const char *path) {
     const char *name = "";
     for (const char *at = text_after(real, "/section="); at; at = text_after(at, "/section="))
         name = at;
-    Label section = label_format("%.*s", (int)strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_"), name);
+    Label section = label_format("%.*s", (int)strspn(name, TEXT_NAME_CHARACTERS), name);
     free(real);
     return section;
 }

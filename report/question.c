@@ -16,8 +16,8 @@ static void find_missing(Store *store, const char *sql, Buffer *missing) {
            text_starts(sqlite3_errmsg(store->db), COMPLAINT)) {
         Label name = label_format("%s", sqlite3_errmsg(store->db) + strlen(COMPLAINT));
         text_lower(name.text);
-        if (name.text[strspn(name.text, "abcdefghijklmnopqrstuvwxyz0123456789_")] ||
-            text_starts(name.text, "sqlite_") || text_among(name.text, buffer_text(missing)))
+        if (name.text[strspn(name.text, TEXT_NAME_CHARACTERS)] || text_starts(name.text, "sqlite_") ||
+            text_among(name.text, buffer_text(missing)))
             break;
         store_declare(store, name.text);
         buffer_separate(missing, "|");

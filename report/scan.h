@@ -8,6 +8,8 @@
 typedef struct {
     const char *server, *snapshot_ts;
 } Origin;
+/* In the store and in exports, its two fields come before each section's own columns. */
+enum { ORIGIN_COLUMNS = 2 };
 
 typedef struct {
     const char *sections;         /* the names to read, separated by `|`; NULL reads all */

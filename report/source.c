@@ -101,10 +101,8 @@ bool source_open(Source *source, const TextList *paths, Error *error) {
 }
 
 bool source_may_cover(const SourceFile *file, TimeRange range) {
-    double time = (double)file->name.time;
-    if (file->name.kind == KIND_STATEMENTS)
-        return !file->named || (time + LONGEST_SEGMENT >= range.from && time - LONGEST_LEAD_UP <= range.to);
-    return time + 1 >= range.from && time - LONGEST_LEAD_UP <= range.to;
+    double time = (double)file->name.time, reach = file->name.kind == KIND_STATEMENTS ? LONGEST_SEGMENT : 1;
+    return !file->named || (time + reach >= range.from && time - LONGEST_LEAD_UP <= range.to);
 }
 
 void source_free(Source *source) {

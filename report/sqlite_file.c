@@ -1,6 +1,5 @@
 #include "report/sqlite_file.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -52,7 +51,6 @@ static sqlite3_stmt *select_section(sqlite3 *db, const char *section, const Scan
 }
 
 static bool scan_section(sqlite3 *db, const char *section, const Scan *scan) {
-    enum { ORIGIN_COLUMNS = 2 };
     sqlite3_stmt *select = select_section(db, section, scan);
     if (!select)
         return false;

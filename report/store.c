@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "report/columns.h"
+#include "snapshot/layouts.h"
 #include "snapshot/sample.h"
 
 typedef struct {
@@ -17,20 +18,16 @@ typedef struct {
     const char *key; /* with `server`, what makes a row the same in another file; else a snapshot is taken once */
 } KnownSection;
 
-#define AS_WORD(id, name) " " name
 static const KnownSection KNOWN[] = {
     {"meta", "name value", "snapshot_ts, name, value"},
     {"sections", "name status rows note", "snapshot_ts, name"},
-    {"findings", "rank kind connection_id user victims confidence summary action sql host sql_label cost hint", NULL},
-    {"history", "ts" SAMPLE_METRICS(AS_WORD) SAMPLE_TEXTS(AS_WORD), "ts"},
-    {"activity", "ts id user host db command time state info", "ts, id"},
-    {"kills", "ts connection_id user host age_seconds outcome sql reason", "ts, connection_id, outcome"},
-    {"statements",
-     "ts thread_id event_id user host db type duration_us lock_us rows_examined rows_sent connection_id rows_affected "
-     "no_index temp_tables temp_disk_tables sort_passes errno nesting event_name digest sql",
-     "thread_id, event_id, ifnull(duration_us, -1)"},
-    {"shapes", "digest shape", "digest"},
-    {"losses", "ts end_ts events reason", "ts, end_ts"},
+    {"findings", FINDINGS_COLUMNS, NULL},
+    {"history", HISTORY_COLUMNS, "ts"},
+    {"activity", ACTIVITY_COLUMNS, "ts, id"},
+    {"kills", KILLS_COLUMNS, "ts, connection_id, outcome"},
+    {"statements", STATEMENTS_COLUMNS, "thread_id, event_id, ifnull(duration_us, -1)"},
+    {"shapes", SHAPES_COLUMNS, "digest"},
+    {"losses", LOSSES_COLUMNS, "ts, end_ts"},
 };
 
 static const KnownSection *find_known(const char *section) {

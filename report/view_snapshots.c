@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -17,7 +16,6 @@ static const char CHOSEN[] =
 
 /* Takes a query's rows, and makes a section of them without `server` and `snapshot_ts`. */
 static Table *as_section(Store *store, const char *name, Table *rows) {
-    enum { ORIGIN_COLUMNS = 2 };
     Table *section = table_new(name, "");
     for (size_t i = ORIGIN_COLUMNS; rows && i < rows->column_count; i++)
         table_add_column(section, rows->columns[i], strlen(rows->columns[i]));
@@ -66,9 +64,8 @@ static void add_lead_up(Store *store, Snapshot *snapshot, const char *ts) {
 static void add_edge(Table *waits, const Edge *edge) {
     const char *object = edge->inferred_table ? edge->inferred_table->text : edge->table;
     const char *kind = edge->holding == HOLDS_ROW ? "row" : edge->holding == HOLDS_GLOBAL ? "global" : "metadata";
-    size_t row = TABLE_ADD(waits, label_format("%ju", (uintmax_t)edge->waiter->process.id).text,
-                           label_format("%ju", (uintmax_t)edge->blocker->process.id).text, kind, object,
-                           edge->likely ? "likely" : "certain");
+    size_t row = TABLE_ADD(waits, label_id(edge->waiter->process.id).text, label_id(edge->blocker->process.id).text,
+                           kind, object, edge->likely ? "likely" : "certain");
     table_set_number(waits, row, "seconds", connection_waited(edge->waiter));
 }
 

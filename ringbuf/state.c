@@ -26,7 +26,7 @@ static bool same_boot(const Moment *then, const Moment *now) {
     return now->boot_id[0] && text_equal(then->boot_id, now->boot_id) && then->steady <= now->steady + 1;
 }
 
-double moment_elapsed(const Moment *then, const Moment *now) {
+static double moment_elapsed(const Moment *then, const Moment *now) {
     if (same_boot(then, now))
         return fmax(0, now->steady - then->steady);
     /* Across a boot only the wall clock can tell, but no less than this boot's length has passed. */

@@ -11,7 +11,6 @@ typedef struct {
 } Moment;
 
 Moment moment_now(void);
-double moment_elapsed(const Moment *then, const Moment *now);
 
 /* Adds the section that says when the state was taken, with the ring's clock. */
 void state_add_clock(Snapshot *state, const Moment *now, const RingClock *clock);

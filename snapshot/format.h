@@ -8,6 +8,8 @@
 
 /* Appends the snapshot to `out` as one gzip stream. */
 void format_write(const Snapshot *snapshot, Buffer *out);
+/* Escaped, or \N for NULL. */
+void format_write_cell(Cell cell, Buffer *out);
 /* One row's cells, escaped and separated by tabs, without the section's name or a line end. */
 void format_write_cells(const Table *table, size_t row, Buffer *out);
 

@@ -33,15 +33,8 @@ Index index_largest_first(const Table *table, const char *column) {
 }
 
 size_t index_position(const Index *index, uint64_t id) {
-    size_t low = 0, high = index->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (index->entries[middle].key < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < index->count && index->entries[low].key == id ? low : index->count;
+    size_t at = array_lower_bound(&(IndexEntry){.key = id}, index->entries, index->count, sizeof(IndexEntry), by_key);
+    return at < index->count && index->entries[at].key == id ? at : index->count;
 }
 
 size_t index_find(const Index *index, uint64_t id) {

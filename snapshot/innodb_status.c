@@ -230,7 +230,7 @@ static size_t start_transaction(const char *line, Table *transactions) {
     size_t row = table_add_row(transactions);
     const char *prepared = text_starts(active, "(PREPARED) ") ? text_after(active, ") ") : NULL;
     /* MariaDB prints an address in parentheses for a transaction that has no id yet. */
-    table_set(transactions, row, "trx_id", label_format("%ju", (uintmax_t)text_id(text_after(line, " "))).text);
+    table_set(transactions, row, "trx_id", label_id(text_id(text_after(line, " "))).text);
     table_set(transactions, row, "state", prepared ? "PREPARED" : "RUNNING");
     table_set_number(transactions, row, "age_seconds", text_number(prepared ? prepared : active));
     table_set(transactions, row, "rows_locked", "0");

@@ -5,11 +5,18 @@
 
 #include "base/text.h"
 
-void members_add(Buffer *members, const char *name, const char *state, bool primary) {
+static void add(Buffer *members, const char *name, const char *state, bool primary) {
     buffer_separate(members, ",");
     for (; *name; name++)
         buffer_add_char(members, *(strchr(",=", *name) ? "_" : name));
     buffer_printf(members, "=%s%s", state, primary ? "*" : "");
+}
+
+void members_from_section(const Table *section, Buffer *members) {
+    for (size_t row = 0; row < table_rows(section); row++)
+        if (table_get(section, row, "member"))
+            add(members, table_get(section, row, "member"), text_or(table_get(section, row, "state"), "OFFLINE"),
+                text_equal(table_get(section, row, "role"), "PRIMARY"));
 }
 
 bool members_next(const char **cursor, Member *member) {
@@ -24,7 +31,7 @@ bool members_next(const char **cursor, Member *member) {
     return true;
 }
 
-bool member_is_online(const Member *member) {
+static bool is_online(const Member *member) {
     return text_equal(member->state, "ONLINE");
 }
 
@@ -44,7 +51,7 @@ static bool find(const char *members, const char *name, Member *member) {
 
 static void describe_new_primaries(const char *before, const char *after, Buffer *out) {
     for (Member member, earlier; members_next(&after, &member);) {
-        if (member.primary && find(before, member.name, &earlier) && member_is_online(&earlier) && !earlier.primary) {
+        if (member.primary && find(before, member.name, &earlier) && is_online(&earlier) && !earlier.primary) {
             buffer_separate(out, "; ");
             buffer_printf(out, "%s is the new primary", member.name);
         }
@@ -55,7 +62,7 @@ static void describe_new_primaries(const char *before, const char *after, Buffer
 static size_t count_online(const char *members, const char *name) {
     size_t count = 0;
     for (Member member; members_next(&members, &member);)
-        count += member_is_online(&member) && (!name || text_equal(member.name, name));
+        count += is_online(&member) && (!name || text_equal(member.name, name));
     return count;
 }
 
@@ -68,9 +75,9 @@ static bool has_dropped_out(const char *members) {
 static void describe_departures(const char *before, const char *after, Buffer *out) {
     for (Member member, later; members_next(&before, &member);) {
         /* Counting its namesakes still to come makes one line for each of them that is missing. */
-        if (!member_is_online(&member) || count_online(before, member.name) < count_online(after, member.name))
+        if (!is_online(&member) || count_online(before, member.name) < count_online(after, member.name))
             continue;
-        bool listed = find(after, member.name, &later) && !member_is_online(&later);
+        bool listed = find(after, member.name, &later) && !is_online(&later);
         if (!listed && has_dropped_out(after))
             continue;
         buffer_separate(out, "; ");

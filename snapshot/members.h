@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/buffer.h"
+#include "snapshot/table.h"
 
 /* Stands for each member whose name the server does not tell. Names need not be unique. */
 #define MEMBER_UNNAMED "an unnamed member"
@@ -17,10 +18,10 @@ typedef struct {
     bool primary;
 } Member;
 
-void members_add(Buffer *members, const char *name, const char *state, bool primary);
+/* Appends the rows of a `group_members` section. */
+void members_from_section(const Table *section, Buffer *members);
 /* Reads the member at `*cursor` and moves on. False at the end, and for NULL. */
 bool members_next(const char **cursor, Member *member);
-bool member_is_online(const Member *member);
 /* Whether more than half are reachable, which writes need. */
 bool members_have_majority(const char *members);
 /* Appends each loss from one list to the next: a member that left ONLINE or vanished, a change of primary. */

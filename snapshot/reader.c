@@ -70,7 +70,7 @@ static bool read_line(Reader *reader) {
 }
 
 static bool is_name(const char *name) {
-    return !text_empty(name) && strlen(name) < 80 && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+    return !text_empty(name) && strlen(name) < 80 && !name[strspn(name, TEXT_NAME_CHARACTERS)];
 }
 
 static bool take_attribute(Table *table, char *attribute) {

@@ -7,7 +7,6 @@
 #include "base/timestamp.h"
 
 #define AS_NAME(id, name) name,
-#define AS_COLUMN(id, name) " " name
 static const char *const METRIC_NAMES[] = {SAMPLE_METRICS(AS_NAME)};
 static const char *const TEXT_NAMES[] = {SAMPLE_TEXTS(AS_NAME)};
 
@@ -54,7 +53,7 @@ void sample_free(Sample *sample) {
 }
 
 Table *sample_history_table(const CustomRules *rules) {
-    Table *history = table_new("history", "ts" SAMPLE_METRICS(AS_COLUMN) SAMPLE_TEXTS(AS_COLUMN));
+    Table *history = table_new("history", HISTORY_COLUMNS);
     for (size_t i = 0; i < rules->count; i++) {
         Label column = custom_column(&rules->items[i]);
         if (table_column(history, column.text) == TABLE_NONE)
@@ -64,7 +63,7 @@ Table *sample_history_table(const CustomRules *rules) {
 }
 
 Table *sample_activity_table(void) {
-    return table_new("activity", "ts " PROCESSLIST_COLUMNS);
+    return table_new("activity", ACTIVITY_COLUMNS);
 }
 
 void sample_write(const Sample *sample, const CustomRules *rules, Table *history, Table *activity) {

@@ -67,6 +67,10 @@
     X(GROUP_MEMBERS, "group_members")                                                                                  \
     X(SERVER_ERROR, "server_error")
 
+#define AS_COLUMN(id, name) " " name
+#define HISTORY_COLUMNS "ts" SAMPLE_METRICS(AS_COLUMN) SAMPLE_TEXTS(AS_COLUMN)
+#define ACTIVITY_COLUMNS "ts " PROCESSLIST_COLUMNS
+
 #define AS_METRIC(id, name) METRIC_##id,
 #define AS_TEXT(id, name) TEXT_##id,
 typedef enum { SAMPLE_METRICS(AS_METRIC) METRIC_COUNT } Metric;

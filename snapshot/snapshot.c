@@ -58,10 +58,7 @@ const char *snapshot_meta(const Snapshot *snapshot, const char *name) {
 
 void snapshot_say(Snapshot *snapshot, const char *format, ...) {
     Buffer line = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&line, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&line, format);
     escape_add(&snapshot->summary, buffer_text(&line));
     buffer_add_char(&snapshot->summary, '\n');
     buffer_free(&line);

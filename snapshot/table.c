@@ -60,7 +60,7 @@ Table *table_copy(const Table *table) {
     Table *copy = table_new(table->name, "");
     copy->time = table->time;
     copy->seconds = table->seconds;
-    table_set_status(copy, table->status, "%s", text_or(table->note, ""));
+    table_copy_status(copy, table);
     for (size_t column = 0; column < table->column_count; column++)
         table_add_column(copy, table->columns[column], strlen(table->columns[column]));
     for (size_t row = 0; row < table->row_count; row++)
@@ -88,13 +88,14 @@ void table_add_column(Table *table, const char *name, size_t length) {
 
 void table_set_status(Table *table, Status status, const char *format, ...) {
     Buffer note = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&note, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&note, format);
     table->status = status;
     table->note = note.length ? store(table, note.data, note.length) : NULL;
     buffer_free(&note);
+}
+
+void table_copy_status(Table *table, const Table *source) {
+    table_set_status(table, source->status, "%s", text_or(source->note, ""));
 }
 
 bool table_usable(const Table *table) {

@@ -22,6 +22,9 @@ typedef enum {
     STATUS_ERROR,
 } Status;
 
+/* Starts the note of a section that this kind of server never has, which no setting or grant could change. */
+#define NOTE_NOT_OFFERED "this server does not"
+
 typedef struct {
     const char *text; /* NULL is SQL's NULL. NUL-terminated, but may also contain NULs */
     size_t length;
@@ -51,6 +54,7 @@ void table_free(Table *table);
 /* Only while the table has no rows. */
 void table_add_column(Table *table, const char *name, size_t length);
 PRINTF_LIKE(3, 4) void table_set_status(Table *table, Status status, const char *format, ...);
+void table_copy_status(Table *table, const Table *source);
 /* Whether the rows are a real reading, so that no rows means "none" rather than "unknown". */
 bool table_usable(const Table *table);
 

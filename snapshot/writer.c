@@ -54,15 +54,18 @@ static void write_heading(const Table *table, Buffer *text) {
     buffer_add_char(text, '\n');
 }
 
+void format_write_cell(Cell cell, Buffer *out) {
+    if (cell.text)
+        escape_append(out, cell.text, cell.length);
+    else
+        buffer_add(out, "\\N");
+}
+
 void format_write_cells(const Table *table, size_t row, Buffer *out) {
     for (size_t column = 0; column < table->column_count; column++) {
-        Cell cell = table_cell(table, row, column);
         if (column)
             buffer_add_char(out, '\t');
-        if (cell.text)
-            escape_append(out, cell.text, cell.length);
-        else
-            buffer_add(out, "\\N");
+        format_write_cell(table_cell(table, row, column), out);
     }
 }
 

@@ -22,19 +22,17 @@ bool ages_is_same(const OpenTransaction *known, const Table *transactions, size_
            (!known->trx_id || known->trx_id == real_trx_id(transactions, row));
 }
 
-OpenTransaction *ages_find(const Ages *ages, const Table *transactions, size_t row) {
-    uint64_t id = table_id(transactions, row, "id");
-    size_t low = 0, high = ages->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ages->items[middle].connection_id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < ages->count && ages->items[low].connection_id == id; low++)
-        if (ages_is_same(&ages->items[low], transactions, row))
-            return &ages->items[low];
+static int by_connection(const void *a, const void *b) {
+    return COMPARE(((const OpenTransaction *)a)->connection_id, ((const OpenTransaction *)b)->connection_id);
+}
+
+/* The entry for a row of `transactions`, or NULL. */
+static const OpenTransaction *find_known(const Ages *ages, const Table *transactions, size_t row) {
+    OpenTransaction key = {.connection_id = table_id(transactions, row, "id")};
+    size_t at = array_lower_bound(&key, ages->items, ages->count, sizeof key, by_connection);
+    for (; at < ages->count && ages->items[at].connection_id == key.connection_id; at++)
+        if (ages_is_same(&ages->items[at], transactions, row))
+            return &ages->items[at];
     return NULL;
 }
 
@@ -56,17 +54,13 @@ static OpenTransaction first_sight(const Ages *ages, const Table *transactions, 
     return fresh;
 }
 
-static int by_connection(const void *a, const void *b) {
-    return COMPARE(((const OpenTransaction *)a)->connection_id, ((const OpenTransaction *)b)->connection_id);
-}
-
 void ages_update(Ages *ages, const Table *transactions, double from, double now) {
     Ages next = {.has_read = true, .read_at = from, .server_time = table_number(transactions, 0, "server_time")};
     /* An empty list has no server time, so it is carried on: a step then still shows at the next reading. */
     if (isnan(next.server_time))
         next.server_time = ages->has_read ? ages->server_time + (from - ages->read_at) : NAN;
     for (size_t row = 0; row < table_rows(transactions); row++) {
-        const OpenTransaction *known = ages_find(ages, transactions, row);
+        const OpenTransaction *known = find_known(ages, transactions, row);
         OpenTransaction *added = ARRAY_ADD(next.items, next.count);
         *added = known ? *known : first_sight(ages, transactions, row, now);
         added->trx_id = real_trx_id(transactions, row);
@@ -85,7 +79,7 @@ double ages_oldest(const Ages *ages, double now) {
 
 void ages_correct(const Ages *ages, Table *transactions, double now) {
     for (size_t row = 0; row < table_rows(transactions); row++) {
-        const OpenTransaction *known = ages_find(ages, transactions, row);
+        const OpenTransaction *known = find_known(ages, transactions, row);
         double claimed = table_number(transactions, row, "age_seconds");
         if (known)
             table_set_number(transactions, row, "age_seconds", floor(now - known->began));

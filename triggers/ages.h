@@ -26,8 +26,6 @@ typedef struct {
 
 /* Takes a complete reading of the `transactions` section, which began at `from` and ended at `now`. */
 void ages_update(Ages *ages, const Table *transactions, double from, double now);
-/* The entry for a row of `transactions`, or NULL. */
-OpenTransaction *ages_find(const Ages *ages, const Table *transactions, size_t row);
 /* Whether the row is the transaction that `known` describes, and not a later one of the same connection. */
 bool ages_is_same(const OpenTransaction *known, const Table *transactions, size_t row);
 /* The best estimate for the oldest, or 0. */

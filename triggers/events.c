@@ -15,13 +15,6 @@ static void remember(char **memory, const char *text) {
 }
 
 /* The sampler lists each failed thread as `channel/thread/errno/identity`, separated by commas. */
-static bool is_listed(const char *errors, const char *error, size_t length) {
-    for (; errors; errors = text_after(errors, ","))
-        if (strcspn(errors, ",") == length && strncmp(errors, error, length) == 0)
-            return true;
-    return false;
-}
-
 static void describe_replica_error(const char *error, Buffer *out) {
     const char *thread = text_or(text_after(error, "/"), "");
     int channel_length = (int)strcspn(error, "/,");
@@ -46,7 +39,7 @@ Verdict events_judge_replica_error(const Trial *trial) {
     trial->slot->value = 0;
     for (const char *error = errors; !text_empty(error); error = text_after(error, ",")) {
         trial->slot->value++;
-        if (!is_listed(trial->triggers->replica_errors, error, strcspn(error, ",")))
+        if (!text_lists(trial->triggers->replica_errors, error, strcspn(error, ",")))
             describe_replica_error(error, &news);
     }
     remember(&trial->triggers->replica_errors, errors);

@@ -75,10 +75,7 @@ char *kept(char *text) {
 
 char *formatted(const char *format, ...) {
     Buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&text, format);
     return kept(buffer_take(&text));
 }
 

@@ -1,5 +1,6 @@
 /* The statement stream's rows: the timer's wrap, duplicates and torn rows. */
 #include "collectors/stream_rows.h"
+#include "snapshot/layouts.h"
 #include "tests/unit/support.h"
 
 enum { FIELDS = 18 };
@@ -33,7 +34,7 @@ TEST(a_torn_row_is_passed_over_and_taken_when_it_is_whole) {
     feed(&reader, "7", "1", "5", "9", NULL);
     feed(&reader, "0", "1", "5", "9", "statement/sql/select");
     feed(&reader, "7", "1", "9000000000000", "9", "statement/sql/select");
-    assert_int_equal(reader.torn, 4);
+    assert_int_equal(reader.fresh, 0);
     feed(&reader, "7", "1", "5", "9", "statement/sql/select");
     feed(&reader, "7", "1", "5", "9", "statement/sql/select");
     assert_int_equal(reader.table->row_count, 1);
