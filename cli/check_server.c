@@ -9,7 +9,7 @@
 #include "collectors/instruments.h"
 #include "collectors/sampler.h"
 #include "collectors/sections.h"
-#include "collectors/stream.h"
+#include "collectors/stream_check.h"
 #include "snapshot/server_error.h"
 
 static void add_grants(Checklist *list, const Grant *grants, size_t count, const char *account) {

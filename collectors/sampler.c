@@ -101,9 +101,7 @@ static void read_group(Round *round) {
 }
 
 static void read_connection_limit(Round *round) {
-    Table *limit = db_select(round->db, "value", "SELECT @@global.max_connections AS value");
-    round->sampler->max_connections = table_number(limit, 0, "value");
-    table_free(limit);
+    round->sampler->max_connections = db_select_number(round->db, "SELECT @@global.max_connections AS value");
 }
 
 static void read_transactions(Round *round) {

@@ -6,12 +6,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "collectors/instruments.h"
+#include "collectors/stream_check.h"
 #include "collectors/stream_rows.h"
 #include "collectors/stream_threads.h"
 #include "snapshot/layouts.h"
 
-enum { ADVISED_RING_ROWS = 10000, PAST_ROWS_MAX = 20000, ROWS_PER_POLL_MAX = 8000, OVERLAP_ROWS = 1000 };
+enum { PAST_ROWS_MAX = 20000, ROWS_PER_POLL_MAX = 8000, OVERLAP_ROWS = 1000 };
 static const double FILL_TO_POLL = 0.3;
 /* A row can appear in the ring some time after the end that it states, so each poll reaches back. */
 static const double OVERLAP_MIN = 0.2, OVERLAP_MAX = 2;
@@ -96,62 +96,6 @@ void stream_close(Stream *stream) {
     stream->has_failed = false;
 }
 
-static double read_number(Db *db, const char *sql) {
-    Table *result = db_select(db, "value", sql);
-    double value = table_number(result, 0, "value");
-    table_free(result);
-    return value;
-}
-
-static double read_ring_rows(Db *db) {
-    return read_number(db, "SELECT @@performance_schema_events_statements_history_long_size AS value");
-}
-
-static void list_missing(Db *db, Buffer *names, Buffer *statements, Buffer *options) {
-    Table *section = db_select(db, "name value:ENABLED", INSTRUMENTS_SQL);
-    for (const Instrument *one = INSTRUMENTS; one < INSTRUMENTS + INSTRUMENTS_COUNT; one++) {
-        bool off = db_facts(db)->performance_schema ? !instruments_enabled(section, one->name) : !one->on_by_default;
-        if (!off || !text_among(one->name, "global_instrumentation|thread_instrumentation|" CONSUMER_CURRENT
-                                           "|" CONSUMER_HISTORY_LONG))
-            continue;
-        buffer_separate(names, " and ");
-        buffer_add(names, one->name);
-        instruments_statement(one, statements);
-        buffer_add(statements, "; ");
-        buffer_separate(options, ", ");
-        instruments_option(one, options);
-    }
-    table_free(section);
-}
-
-bool stream_check(Db *db, Error *advice) {
-    static const char SIZE_OPTION[] = "performance_schema_events_statements_history_long_size = 10000";
-    if (db_query(db, "SELECT 1 FROM performance_schema.events_statements_history_long LIMIT 0", NULL, NULL) !=
-        STATUS_OK)
-        return error_set(advice, "%s%s", db_failure(db)->error.text,
-                         db_failure(db)->status == STATUS_DENIED ? "; run myflight check" : "");
-    Buffer names = {0}, statements = {0}, options = {0};
-    list_missing(db, &names, &statements, &options);
-    double rows = read_ring_rows(db);
-    bool on = db_facts(db)->performance_schema, small = !(rows >= ADVISED_RING_ROWS),
-         ok = on && !names.length && rows > 0;
-    *advice = (Error){""};
-    if (!on)
-        error_set(advice, "performance_schema is off. Put in my.cnf, and restart: performance_schema = ON, %s, %s",
-                  buffer_text(&options), SIZE_OPTION);
-    else if (names.length)
-        error_set(advice, "%s is off. Run: %sor set mysql.enableInstruments. For good, in my.cnf: %s%s%s", names.data,
-                  statements.data, options.data, small ? ", " : "", small ? SIZE_OPTION : "");
-    else if (small)
-        error_set(advice,
-                  "the server keeps only %.0f statements, so a busy one will lose some. Put in my.cnf, and restart: %s",
-                  rows, SIZE_OPTION);
-    buffer_free(&names);
-    buffer_free(&statements);
-    buffer_free(&options);
-    return ok;
-}
-
 static bool attach(Stream *stream, Db *db) {
     if (!db_connect(db, false))
         return false;
@@ -163,7 +107,7 @@ static bool attach(Stream *stream, Db *db) {
     stream->own_thread = table_id(self, 0, "thread_id");
     stream->landmarks_are_kept = text_equal(table_get(self, 0, "history"), "YES");
     table_free(self);
-    stream->ring_rows = read_ring_rows(db);
+    stream->ring_rows = stream_ring_rows(db);
     if (stream->own_thread && stream->ring_rows > 0)
         stream->login = db_facts(db)->login;
     return stream->login == db_facts(db)->login;
@@ -224,7 +168,7 @@ static void judge_loss(Stream *stream, const RowReader *reader, double produced,
 }
 
 static double read_produced(Db *db) {
-    return read_number(
+    return db_select_number(
         db, "SELECT SUM(COUNT_STAR) AS value FROM performance_schema.events_statements_summary_global_by_event_name");
 }
 
@@ -275,7 +219,8 @@ static bool poll_ring(Stream *stream, Db *db, const StatementsConfig *config, do
 
 /* A struggling server is worth more than a complete trace: the losses are recorded. */
 static void rest_if_under_pressure(Stream *stream, Db *db, const Config *config) {
-    double running = read_number(db, "SHOW GLOBAL STATUS LIKE 'Threads_running'"), cost = stream->stats.poll_seconds;
+    double running = db_select_number(db, "SHOW GLOBAL STATUS LIKE 'Threads_running'"),
+           cost = stream->stats.poll_seconds;
     bool pressed = running > (double)config->triggers.running_threads || cost > SLOW_POLL;
     double rest = fmin(cost / DUTY_UNDER_PRESSURE - cost, fmax(cost, (double)config->statements.interval_ms / 1000));
     stream->not_before = clock_steady() + (pressed ? rest : 0);

@@ -22,8 +22,6 @@ typedef struct {
 Stream *stream_new(bool with_past);
 void stream_free(Stream *stream);
 
-/* Whether the server can be traced. `advice` gets exactly what to set, if anything: with true, it is a warning. */
-bool stream_check(Db *db, Error *advice);
 /* Polls if it is time to, or with `now` in any case. `*pause` is how long to wait before the next call. */
 bool stream_step(Stream *stream, Db *db, const Config *config, bool now, double *pause, Error *error);
 /* What has been read and not yet taken. Their rows are unmasked. */

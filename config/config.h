@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/text_list.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/myflight/myflight.yaml"
 
@@ -18,11 +19,6 @@ typedef enum { KILL_READ_ONLY, KILL_ALL, KILL_UNSPECIFIED } KillType;
 typedef enum { SCOPE_INSTANCE, SCOPE_TRIGGER } CooldownScope;
 typedef enum { STATEMENTS_OFF, STATEMENTS_INCIDENT, STATEMENTS_ALWAYS } StatementsMode;
 typedef enum { REDACT_PASSWORDS, REDACT_LITERALS } Redaction;
-
-typedef struct {
-    char **items;
-    size_t count;
-} TextList;
 
 typedef struct {
     char name[64];
@@ -120,6 +116,3 @@ void config_print_reference(Buffer *out);
 bool config_differs(const Config *a, const Config *b, const char *prefix);
 /* Gives `fresh` the running values of the settings that a reload cannot change, and lists those that differed. */
 void config_keep_fixed(Config *fresh, const Config *running, Buffer *keys);
-
-void text_list_add(TextList *list, const char *text);
-void text_list_free(TextList *list);

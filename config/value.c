@@ -15,17 +15,6 @@ static const struct {
     {"kB", "kB", 1e3},        {"KiB", "KiB|K", 0x1p10}, {"", "|B|bytes", 1},
 };
 
-void text_list_add(TextList *list, const char *text) {
-    *ARRAY_ADD(list->items, list->count) = xstrdup(text);
-}
-
-void text_list_free(TextList *list) {
-    for (size_t i = 0; i < list->count; i++)
-        free(list->items[i]);
-    free(list->items);
-    *list = (TextList){0};
-}
-
 bool value_parse_bool(const char *text, bool *value) {
     *value = text_among(text, "true|yes|on|y|1");
     return *value || text_among(text, "false|no|off|n|0");

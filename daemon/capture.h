@@ -2,23 +2,9 @@
  * diagnosed and compressed. The daemon and `myflight snapshot` share this. Everything here is called on the loop. */
 #pragma once
 
-#include "base/worker.h"
-#include "collectors/sections.h"
+#include "daemon/crew.h"
 #include "ringbuf/name.h"
 #include "triggers/ages.h"
-
-/* The threads and the connection that captures use. */
-typedef struct {
-    struct ev_loop *loop;
-    Worker *lanes[LANE_COUNT];
-    Db *db;         /* belongs to the server lane */
-    Table *blocker; /* the lock holder that the latest incident named, or NULL */
-} Crew;
-
-void crew_start(Crew *crew, struct ev_loop *loop, Config *config);
-bool crew_idle(const Crew *crew);
-/* Only when idle. */
-void crew_free(Crew *crew);
 
 typedef struct Capture Capture;
 typedef struct SectionJob SectionJob;

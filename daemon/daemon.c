@@ -12,6 +12,7 @@
 #include "base/version.h"
 #include "daemon/control.h"
 #include "daemon/kills.h"
+#include "daemon/metrics.h"
 #include "daemon/proxy.h"
 #include "daemon/status.h"
 #include "snapshot/format.h"
@@ -74,7 +75,7 @@ static void publish_metrics_if_due(Daemon *daemon, bool is_probe) {
     Snapshot status = {0};
     Buffer metrics = {0};
     status_take(recorder, &daemon->kills, daemon->started_at, &status);
-    status_as_metrics(&status, &metrics);
+    metrics_write(&status, &metrics);
     outputs_publish_metrics(&recorder->outputs, &metrics);
     snapshot_free(&status);
 }

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "config/config.h"
+#include "base/text_list.h"
 
 /* A cell can grow sixfold in JSON, and a row has at most a few long ones. */
 enum { CELL_LIMIT = 8 * 1024, CELL_LIMIT_IF_LARGE = 256, ROWS_LIMIT = 200 * 1024, MESSAGE_LIMIT = 2048 };

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "daemon/entries.h"
 
 enum { CAPTURES_QUEUED_MAX = 4 };
@@ -19,9 +18,8 @@ typedef struct {
     Outputs *outputs;
     Config *config;
     Snapshot snapshot;
-    char *path; /* for the entry that says where a capture was written */
-    Buffer text;
-    int failure;
+    char *path;  /* for the entry that says where a capture was written */
+    Buffer text; /* for the Prometheus file */
 } Job;
 
 static Job *job_new(Outputs *outputs) {
@@ -39,76 +37,16 @@ static void job_free(void *argument) {
     free(job);
 }
 
-/* ---- The JSON log ---- */
-
-static void close_log(Outputs *outputs) {
-    file_close(outputs->log_fd);
-    outputs->log_fd = -1;
-    config_release(outputs->opened_for);
-    outputs->opened_for = NULL;
-}
-
-static bool is_deleted(int fd) {
-    struct stat file;
-    return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && file.st_nlink == 0;
-}
-
-static void reopen_log(void *argument) {
-    Job *job = argument;
-    Outputs *outputs = job->outputs;
-    const char *name = job->config->outputs.json_log;
-    if (outputs->opened_for == job->config && outputs->log_fd >= 0 && !is_deleted(outputs->log_fd))
-        return;
-    close_log(outputs);
-    if (!name)
-        return;
-    char *path = *name == '/' ? xstrdup(name) : xformat("%s/%s", job->config->ring.directory, name);
-    outputs->opened_for = config_retain(job->config);
-    outputs->log_fd =
-        text_equal(name, "stdout")
-            ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-            : open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | (*name == '/' ? 0 : O_NOFOLLOW), 0640);
-    if (outputs->log_fd < 0)
-        complaint_raise(&outputs->log_complaint, "cannot open the JSON log %s: %s", path, strerror(errno));
-    free(path);
-}
-
 static void open_log_afresh(void *argument) {
-    close_log(((Job *)argument)->outputs);
-    reopen_log(argument);
-}
-
-/* Half a line would spoil the next one too, so a write that fails is taken back. */
-static void write_entry(void *context, const json_t *entry) {
-    Job *job = context;
-    int fd = job->outputs->log_fd;
-    if (job->failure)
-        return;
-    buffer_set_length(&job->text, 0);
-    json_append(entry, &job->text);
-    buffer_add_char(&job->text, '\n');
-    off_t end = lseek(fd, 0, SEEK_END);
-    job->failure = file_write_fd(fd, job->text.data, job->text.length) ? 0 : errno;
-    if (job->failure && end >= 0 && ftruncate(fd, end) != 0)
-        log_warning("the JSON log ends in half an entry");
+    Job *job = argument;
+    json_log_reopen(&job->outputs->log, job->config);
 }
 
 static void write_entries(void *argument) {
     Job *job = argument;
-    Outputs *outputs = job->outputs;
-    reopen_log(job);
-    if (outputs->log_fd < 0)
-        return;
-    if (job->path)
-        entries_for_file(&job->snapshot, job->path, write_entry, job);
-    else
-        entries_for_capture(&job->snapshot, true, write_entry, job);
+    json_log_write(&job->outputs->log, job->config, &job->snapshot, job->path);
     snapshot_free(&job->snapshot);
     malloc_trim(0);
-    if (job->failure)
-        complaint_raise(&outputs->log_complaint, "cannot write the JSON log: %s", strerror(job->failure));
-    else
-        complaint_end(&outputs->log_complaint, "the JSON log is written again");
 }
 
 static void capture_logged(void *argument) {
@@ -140,8 +78,6 @@ void outputs_written(Outputs *outputs, const Snapshot *meta, const char *path) {
     if (!outputs->config->outputs.json_log || !worker_submit(outputs->logger, write_entries, job_free, job))
         job_free(job);
 }
-
-/* ---- The Prometheus file ---- */
 
 /* Readable by the exporter's user. Not synced: it is rewritten every few seconds, on the server's own disk. */
 static void write_metrics(void *argument) {
@@ -181,7 +117,7 @@ void outputs_configure(Outputs *outputs, Config *config) {
 
 void outputs_start(Outputs *outputs, struct ev_loop *loop, Config *config) {
     *outputs =
-        (Outputs){.logger = worker_new(loop, "json-log"), .publisher = worker_new(loop, "metrics"), .log_fd = -1};
+        (Outputs){.logger = worker_new(loop, "json-log"), .publisher = worker_new(loop, "metrics"), .log.fd = -1};
     json_object_seed(0);
     hook_start(&outputs->hook, loop);
     outputs_configure(outputs, config);
@@ -195,6 +131,6 @@ void outputs_free(Outputs *outputs) {
     worker_free(outputs->logger);
     worker_free(outputs->publisher);
     hook_free(&outputs->hook);
-    close_log(outputs);
+    file_close(outputs->log.fd);
     config_release(outputs->config);
 }

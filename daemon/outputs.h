@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "daemon/hook.h"
+#include "daemon/json_log.h"
 #include "snapshot/snapshot.h"
 
 typedef struct {
@@ -14,10 +15,7 @@ typedef struct {
     size_t captures_queued;
     Complaint backlog;
 
-    /* These belong to the logger. */
-    int log_fd;
-    Config *opened_for; /* a reload makes a new Config, and so reopens the file */
-    Complaint log_complaint;
+    JsonLog log;                 /* belongs to the logger */
     Complaint metrics_complaint; /* belongs to the publisher */
 } Outputs;
 

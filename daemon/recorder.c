@@ -1,6 +1,5 @@
 #include "daemon/recorder.h"
 
-#include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,30 +7,9 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 
-enum { CAPTURES_IN_FLIGHT_MAX = 8, FOLLOW_UPS_MAX = 16, FOLLOW_UP_OVERLAP = 5 };
+enum { FOLLOW_UP_OVERLAP = 5 };
 /* A server that is known not to answer is not waited for: the host's sections are the point. */
 static const double OUTAGE_PATIENCE = 1.5;
-
-struct Recording {
-    Recording *next;
-    Recorder *recorder;
-    Capture *capture; /* until it is composed */
-    RingName name;
-    TriggerSet fired;
-    Listener listener;
-    uint64_t history_end;
-    bool server_read;
-    Snapshot meta; /* once it is composed: that section alone */
-    char *verdict;
-};
-
-struct FollowUp {
-    FollowUp *next;
-    Recorder *recorder;
-    ev_timer timer;
-    RingName incident;
-    double incident_at;
-};
 
 static Capture *prepare(Recorder *recorder, FileKind kind, const char *trigger, const char *reason, TriggerSet fired,
                         uint64_t from) {
@@ -65,162 +43,6 @@ Capture *recorder_prepare(Recorder *recorder, FileKind kind, TriggerId trigger, 
     return prepare(recorder, kind, trigger_name(&recorder->config->triggers, trigger), reason, fired, from);
 }
 
-/* ---- From capture to disk ---- */
-
-static void finish(Recording *recording, bool written) {
-    Recorder *recorder = recording->recorder;
-    const TriggerConfig *config = &recorder->config->triggers;
-    triggers_finish(&recorder->triggers, config, recording->fired, written && recording->server_read, clock_steady());
-    for (size_t id = 0; written && id < triggers_count(config); id++) {
-        recorder->triggers.slots[id].captures_ever += (recording->fired & TRIGGER_BIT(id)) != 0;
-        if (recording->fired & TRIGGER_BIT(id) && triggers_asleep(&recorder->triggers, config, id))
-            log_notice("%s has been captured %jd times without clearing: it sleeps for %s", trigger_name(config, id),
-                       (intmax_t)recorder->triggers.slots[id].captures, label_duration((double)config->backoff).text);
-    }
-    recorder->failures += !written;
-    recorder->last_success = written ? clock_wall() : recorder->last_success;
-    if (recording->name.kind == KIND_ROUTINE) {
-        recorder->routine_busy = false;
-        recorder->routine_from = written ? recording->history_end : recorder->routine_from;
-    } else if (recording->fired) {
-        recorder_save_state(recorder);
-    }
-    Recording **link = &recorder->recordings;
-    while (*link != recording)
-        link = &(*link)->next;
-    *link = recording->next;
-    snapshot_free(&recording->meta);
-    free(recording->verdict);
-    free(recording);
-}
-
-/* At the first outcome, so that a full disk does not silence the alert. `path` is empty if there is no file yet. */
-static void run_hook(Recording *recording, const char *path) {
-    const char *const VARIABLES[][2] = {
-        {"FILE", path},
-        {"TRIGGER", recording->name.trigger},
-        {"VERDICT", recording->verdict},
-        {"REASON", snapshot_meta(&recording->meta, "reason")},
-        {"SERVER", snapshot_meta(&recording->meta, "server")},
-        {"TIME", snapshot_meta(&recording->meta, "ts")},
-        {"CAPTURE_ID", snapshot_meta(&recording->meta, "capture_id")},
-    };
-    TextList variables = {0};
-    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
-        *ARRAY_ADD(variables.items, variables.count) =
-            xformat("MYFLIGHT_%s=%s", VARIABLES[i][0], text_or(VARIABLES[i][1], ""));
-    hook_run(&recording->recorder->outputs.hook, recording->recorder->config, &variables);
-    free(recording->verdict);
-    recording->verdict = NULL;
-}
-
-static void on_stored(void *context, StoreOutcome outcome, const char *text) {
-    Recording *recording = context;
-    if (recording->name.kind != KIND_ROUTINE) {
-        NameText file = ring_name_file(&recording->name);
-        if (outcome == STORE_WRITTEN)
-            outputs_written(&recording->recorder->outputs, &recording->meta, text);
-        else if (outcome == STORE_DELAYED)
-            log_warning("%s is kept in memory until it can be written", file.text);
-        else
-            log_error("%s is lost: %s", file.text, text);
-    }
-    if (recording->verdict)
-        run_hook(recording, outcome == STORE_WRITTEN ? text : "");
-    if (recording->listener.stored)
-        recording->listener.stored(recording->listener.context, outcome, text);
-    recording->listener = (Listener){0};
-    if (outcome != STORE_DELAYED)
-        finish(recording, outcome == STORE_WRITTEN);
-}
-
-static void on_composed(Capture *capture) {
-    Recording *recording = capture->context;
-    const Snapshot *snapshot = &capture->snapshot;
-    recording->capture = NULL;
-    recording->server_read = capture->server_read;
-    snapshot_add(&recording->meta, table_copy(snapshot_find(snapshot, "meta")));
-    if (capture->name.kind == KIND_INCIDENT)
-        recording->verdict =
-            xstrdup(text_or(table_get(snapshot_find(snapshot, "findings"), 0, "summary"), "No findings."));
-    if (recording->listener.composed)
-        recording->listener.composed(recording->listener.context, capture);
-    if (capture->name.kind != KIND_ROUTINE)
-        outputs_captured(&recording->recorder->outputs, &capture->snapshot);
-    bool was_large = capture->full || capture->content.length > 100000;
-    Buffer content = capture->content;
-    capture->content = (Buffer){0};
-    capture_free(capture);
-    disk_store(recording->recorder->disk, recording->name, &content, on_stored, recording);
-    if (was_large)
-        malloc_trim(0);
-}
-
-/* ---- Follow-ups ---- */
-
-static void drop_follow_up(FollowUp **link) {
-    FollowUp *follow_up = *link;
-    *link = follow_up->next;
-    ev_timer_stop(follow_up->recorder->crew->loop, &follow_up->timer);
-    free(follow_up);
-}
-
-static void on_follow_up(struct ev_loop *loop, ev_timer *timer, int events) {
-    (void)loop, (void)events;
-    FollowUp *follow_up = timer->data;
-    Recorder *recorder = follow_up->recorder;
-    char *reason =
-        xformat("%s after the %s incident of %s", label_duration(round(clock_steady() - follow_up->incident_at)).text,
-                follow_up->incident.trigger, timestamp_format((double)follow_up->incident.time, "%H:%M:%S").text);
-    uint64_t from = history_since(&recorder->history, follow_up->incident_at - FOLLOW_UP_OVERLAP);
-    recorder_submit(recorder, prepare(recorder, KIND_FOLLOWUP, follow_up->incident.trigger, reason, 0, from), 0,
-                    (Listener){0});
-    free(reason);
-    FollowUp **link = &recorder->follow_ups;
-    while (*link != follow_up)
-        link = &(*link)->next;
-    drop_follow_up(link);
-}
-
-static void plan_follow_up(Recorder *recorder, RingName incident) {
-    size_t planned = 0;
-    for (const FollowUp *other = recorder->follow_ups; other; other = other->next)
-        planned++;
-    if (!recorder->config->history.after || recorder->stopping || planned == FOLLOW_UPS_MAX)
-        return;
-    FollowUp *follow_up = xcalloc(1, sizeof *follow_up);
-    *follow_up = (FollowUp){recorder->follow_ups, recorder, .incident = incident, .incident_at = clock_steady()};
-    ev_timer_init(&follow_up->timer, on_follow_up, (double)recorder->config->history.after, 0);
-    follow_up->timer.data = recorder->follow_ups = follow_up;
-    ev_timer_start(recorder->crew->loop, &follow_up->timer);
-}
-
-void recorder_submit(Recorder *recorder, Capture *capture, TriggerSet fired, Listener listener) {
-    size_t in_flight = 0;
-    for (const Recording *other = recorder->recordings; other; other = other->next)
-        in_flight += other->capture != NULL;
-    Recording *recording = xcalloc(1, sizeof *recording);
-    *recording = (Recording){
-        recorder->recordings, recorder, capture, capture->name, fired, listener, .history_end = recorder->history.end};
-    recorder->recordings = recording;
-    if (in_flight >= CAPTURES_IN_FLIGHT_MAX) {
-        capture_free(capture);
-        on_stored(recording, STORE_DROPPED, "too many captures are under way");
-        return;
-    }
-    /* A kill has a follow-up of its own, at once, with its outcome. */
-    if (capture->name.kind == KIND_INCIDENT && fired != TRIGGER_BIT(TRIGGER_TRANSACTION_KILL))
-        plan_follow_up(recorder, capture->name);
-    const StatementsConfig *statements = &recorder->config->statements;
-    if (capture->full && statements->mode != STATEMENTS_OFF && recorder->sampling->down_since == 0)
-        streamer_join(&recorder->streamer, capture, capture->name.kind == KIND_INCIDENT, (double)statements->burst);
-    capture->done = on_composed;
-    capture->context = recording;
-    capture_start(capture, recorder->crew);
-}
-
-/* ---- What starts a capture ---- */
-
 void recorder_take_manual(Recorder *recorder, Listener listener) {
     recorder_submit(recorder, recorder_prepare(recorder, KIND_INCIDENT, TRIGGER_MANUAL, "a snapshot was requested"),
                     TRIGGER_BIT(TRIGGER_MANUAL), listener);
@@ -244,6 +66,15 @@ static void take_incident(Recorder *recorder, TriggerSet fired) {
     recorder_submit(recorder, capture, fired, (Listener){0});
     buffer_free(&reason);
     buffer_free(&names);
+}
+
+static void take_follow_up(void *context, const RingName *incident, double incident_at) {
+    Recorder *recorder = context;
+    char *reason = xformat("%s after the %s incident of %s", label_duration(round(clock_steady() - incident_at)).text,
+                           incident->trigger, timestamp_format((double)incident->time, "%H:%M:%S").text);
+    uint64_t from = history_since(&recorder->history, incident_at - FOLLOW_UP_OVERLAP);
+    recorder_submit(recorder, prepare(recorder, KIND_FOLLOWUP, incident->trigger, reason, 0, from), 0, (Listener){0});
+    free(reason);
 }
 
 static void take_routine(Recorder *recorder) {
@@ -322,6 +153,7 @@ static void store_segment(void *context, RingName name, Buffer *content, StoreFu
 
 void recorder_start(Recorder *recorder, Config *config, Crew *crew, Disk *disk, const Sampling *sampling) {
     *recorder = (Recorder){.config = config_retain(config), .crew = crew, .disk = disk, .sampling = sampling};
+    recorder->follow_ups = (FollowUps){disk->loop, take_follow_up, recorder, NULL};
     triggers_init(&recorder->triggers);
     outputs_start(&recorder->outputs, disk->loop, config);
     streamer_start(&recorder->streamer, disk->loop, config, xstrdup(config->ring.directory), store_segment, disk);
@@ -345,19 +177,9 @@ void recorder_stop(Recorder *recorder) {
     recorder->stopping = true;
     streamer_stop(&recorder->streamer);
     ev_timer_stop(recorder->crew->loop, &recorder->routine);
-    while (recorder->follow_ups)
-        drop_follow_up(&recorder->follow_ups);
+    follow_ups_cancel(&recorder->follow_ups);
     if (recorder->routine_from < recorder->history.end)
         take_routine(recorder);
-}
-
-void recorder_cut_short(Recorder *recorder) {
-    db_abort(recorder->streamer.db);
-    for (Recording *recording = recorder->recordings, *next = NULL; recording; recording = next) {
-        next = recording->next;
-        if (recording->capture)
-            capture_cut_short(recording->capture);
-    }
 }
 
 void recorder_free(Recorder *recorder) {

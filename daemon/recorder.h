@@ -1,7 +1,9 @@
 /* Turns samples into files: keeps the history, asks the triggers, and sees each capture through to the disk. */
 #pragma once
 
+#include "daemon/capture.h"
 #include "daemon/disk.h"
+#include "daemon/follow_ups.h"
 #include "daemon/outputs.h"
 #include "daemon/sampling.h"
 #include "daemon/streamer.h"
@@ -16,7 +18,6 @@ typedef struct {
 } Listener;
 
 typedef struct Recording Recording;
-typedef struct FollowUp FollowUp;
 
 typedef struct {
     Config *config;
@@ -32,7 +33,7 @@ typedef struct {
     bool routine_busy, stopping;
     ev_timer routine;
     Recording *recordings; /* in flight */
-    FollowUp *follow_ups;
+    FollowUps follow_ups;
     uint64_t saved_fingerprint;
     uint64_t failures;
     double last_success; /* on the wall clock */

@@ -5,7 +5,8 @@
 #include "base/log.h"
 #include "collectors/host_meter.h"
 #include "collectors/sampler.h"
-#include "daemon/capture.h"
+#include "daemon/crew.h"
+#include "triggers/ages.h"
 
 /* The receiver takes the sample. `is_history` is false for the pulses between samples. */
 typedef void SampleFunction(void *context, Sample *sample, bool is_history);

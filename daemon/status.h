@@ -5,5 +5,3 @@
 
 /* The sections `status`, of names and values, and `triggers`, with each one's captures since the start. */
 void status_take(const Recorder *recorder, const Kills *kills, double started_at, Snapshot *status);
-/* The same in Prometheus's text format. */
-void status_as_metrics(const Snapshot *status, Buffer *out);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "collectors/stream_rows.h"
+#include "collectors/stream_check.h"
 #include "snapshot/format.h"
 #include "snapshot/index.h"
 #include "snapshot/redact.h"

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "collectors/instruments.h"
+#include "collectors/stream_check.h"
 #include "daemon/proxy.h"
 #include "daemon/streamer.h"
 #include "ringbuf/atomic.h"

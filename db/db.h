@@ -107,3 +107,5 @@ typedef struct {
 bool db_fetch(Db *db, const DbFetch *fetch, Table *table);
 /* A new table, whose status says how it went. */
 Table *db_select(Db *db, const char *columns, const char *sql);
+/* The first row's column `value`, or NAN. */
+double db_select_number(Db *db, const char *sql);

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "db/internal.h"
+#include "db/db.h"
 
 /* Past the budget long cells are cut short, so that every row is still there. */
 enum { CELL_LIMIT = 1 << 20, TABLE_BUDGET = 8 << 20, CELL_LIMIT_OVER_BUDGET = 1024, ROW_LIMIT = 100000 };
@@ -66,7 +66,7 @@ bool db_fetch(Db *db, const DbFetch *fetch, Table *table) {
         status = (fetch->once ? db_query_once : db_query)(db, fetch->statements[i], add_row, &filler);
     free(filler.sources);
     if (status != STATUS_OK)
-        table_set_status(table, status, "%s", db->failure.error.text);
+        table_set_status(table, status, "%s", db_failure(db)->error.text);
     else if (filler.rows_left_out)
         table_set_status(table, STATUS_TRUNCATED, "only the first %zu rows are kept", table->row_count);
     else if (filler.cells_cut)
@@ -78,4 +78,11 @@ Table *db_select(Db *db, const char *columns, const char *sql) {
     Table *table = table_new("result", columns);
     db_fetch(db, &(DbFetch){.columns = columns, .statements = {sql}}, table);
     return table;
+}
+
+double db_select_number(Db *db, const char *sql) {
+    Table *result = db_select(db, "value", sql);
+    double value = table_number(result, 0, "value");
+    table_free(result);
+    return value;
 }

@@ -1,7 +1,6 @@
 /* Culprits that have finished, or disconnected, by the time of the capture. The server's ring of statements has them.
  */
 #include <math.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "base/timestamp.h"
@@ -25,15 +24,6 @@ static Process process_of(const Table *statements, size_t row) {
                      .host = table_get(statements, row, "host"),
                      .sql = table_get(statements, row, "sql"),
                      .seconds = lasted(statements, row)};
-}
-
-Phrase phrase_departed(const Scene *scene, const Process *process) {
-    Phrase phrase = {"a connection that has since left"};
-    if (process->id)
-        snprintf(phrase.text, sizeof phrase.text, "connection %.250s%s", phrase_who(process).text,
-                 scene_connection(scene, process->id) || !scene_table(scene, "processlist") ? ""
-                                                                                            : ", which has since left");
-    return phrase;
 }
 
 static bool is_long_and_ended_within(const Table *statements, size_t row, double from, double to) {

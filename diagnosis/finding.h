@@ -1,6 +1,7 @@
-/* One conclusion, and the phrases that conclusions share. */
+/* One conclusion, and the functions that draw them. */
 #pragma once
 
+#include "diagnosis/phrase.h"
 #include "diagnosis/scene.h"
 
 /* Causes stand above their symptoms. A finding that explains a trigger that fired rises above all that do not. */
@@ -42,22 +43,10 @@ void finding_blame(Finding *finding, const Process *process);
 void finding_set_sql(Finding *finding, const char *label, const char *sql);
 /* Sets the statement that ends the connection's transaction or lock, and what that costs. */
 void finding_end_connection(Finding *finding, const Scene *scene, const Connection *connection);
+/* Blames the connection for what it is running, and says how to end it. */
+void finding_blame_running(Finding *finding, const Scene *scene, const Connection *owner);
 /* Sets the statement that ends what the connection is running. */
 void finding_end_statement(Finding *finding, const Connection *connection);
-
-/* "400 (app@web1)" */
-typedef struct {
-    char text[320];
-} Phrase;
-Phrase phrase_who(const Process *process);
-/* "It has been idle in a transaction for 95 s." */
-Phrase phrase_doing(const Connection *connection);
-/* A statement on one line, with its middle left out if it is long: comments stand at either end. */
-Phrase phrase_sql(const char *sql);
-/* A text as an SQL string. */
-Phrase phrase_quoted(const char *text);
-/* "23:48:03", from a sample's `ts`. */
-Label phrase_time(const Table *samples, size_t row);
 
 /* One for each family of cause, in the order in which they run: later ones leave the earlier ones' victims alone. */
 typedef void Diagnoser(Scene *scene, Findings *findings);
@@ -68,8 +57,5 @@ Diagnoser diagnose_outage, diagnose_restart, diagnose_locks, diagnose_purge_lag,
 /* From the statements that have ended: who held a lock for a second or more, up to some time in the given stretch,
  * while others waited. Its `sql` is NULL if nobody did. */
 Process departed_lock_holder(const Scene *scene, double from, double to);
-/* "connection 12 (app@web1)", or "a connection that has since left" if even its id is gone. */
-Phrase phrase_departed(const Scene *scene, const Process *process);
-
 /* The `long_transactions` section, or NULL if there are none. */
 Table *long_transactions_table(const Scene *scene);

@@ -1,0 +1,22 @@
+/* The incidents whose follow-up is still to come. Called on the loop. */
+#pragma once
+
+#include <ev.h>
+
+#include "ringbuf/name.h"
+
+/* `incident_at` is on the steady clock. */
+typedef void FollowUpFunction(void *context, const RingName *incident, double incident_at);
+typedef struct FollowUp FollowUp;
+
+/* Set the first three, and leave `planned` NULL. */
+typedef struct {
+    struct ev_loop *loop;
+    FollowUpFunction *due;
+    void *context;
+    FollowUp *planned;
+} FollowUps;
+
+/* Does nothing while very many are already planned. */
+void follow_ups_plan(FollowUps *all, RingName incident, double seconds);
+void follow_ups_cancel(FollowUps *all);
