@@ -1,8 +1,10 @@
 #include "base/thread.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/log.h"
 
@@ -19,4 +21,13 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument) {
     }
     pthread_setname_np(thread, name);
     return thread;
+}
+
+void thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds) {
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    long long nanoseconds = until.tv_nsec + (long long)(fmin(seconds, 3600) * 1e9) + 1000;
+    until.tv_sec += (time_t)(nanoseconds / 1000000000);
+    until.tv_nsec = (long)(nanoseconds % 1000000000);
+    pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until);
 }

@@ -1,7 +1,10 @@
-/* Starts the process's helper threads, all in one way. */
+/* The process's helper threads: starting them all in one way, and waiting for them with a limit. */
 #pragma once
 
 #include <pthread.h>
 
 /* The thread takes no signals, which belong to the loop, and shows `name` in top and ps. */
 pthread_t thread_start(const char *name, void *(*run)(void *), void *argument);
+
+/* As pthread_cond_wait, for at most this long by a clock that never steps. */
+void thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);

@@ -1,8 +1,11 @@
 #include "daemon/disk.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/label.h"
+#include "base/log.h"
 
 enum { HELD_FILES_MAX = 32, HELD_BYTES_MAX = 32 << 20, RETRY_SECONDS = 1, PRUNE_SECONDS = 60 };
 
@@ -36,8 +39,12 @@ static void pump(Disk *disk);
 static RetentionPolicy policy_now(Disk *disk) {
     const RingConfig *ring = &disk->config->ring;
     double max_age = (double)ring->retention_days * 86400;
+    double now = ring_clock_now(&disk->clock, clock_wall(), clock_steady(), max_age);
+    if (disk->clock.step != 0)
+        log_warning("the clock has stepped %s by %s: new files are named by it, and none expires sooner for that",
+                    disk->clock.step > 0 ? "forward" : "back", label_duration(round(fabs(disk->clock.step))).text);
     return (RetentionPolicy){
-        .now = ring_clock_now(&disk->clock, clock_wall(), clock_steady(), max_age),
+        .now = now,
         .max_age = max_age,
         .max_size = ring->max_size,
         .max_statement_size = disk->config->statements.max_size,

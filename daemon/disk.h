@@ -2,7 +2,7 @@
  * An incident that cannot be written is kept in memory and tried again; other files are given up. */
 #pragma once
 
-#include "base/log.h"
+#include "base/complaint.h"
 #include "base/worker.h"
 #include "config/config.h"
 #include "ringbuf/state.h"

@@ -172,6 +172,6 @@ void entries_to_journal(void *context, const json_t *entry) {
     log_with_fields(text_equal(severity, "WARNING")  ? LOG_WARNING
                     : text_equal(severity, "NOTICE") ? LOG_NOTICE
                                                      : LOG_INFO,
-                    json_string_value(json_object_get(entry, "message")), fields.items, fields.count);
+                    json_string_value(json_object_get(entry, "message")), &fields);
     text_list_free(&fields);
 }

@@ -1,7 +1,7 @@
 /* The file behind outputs.jsonLog. Every call may block on the disk, and belongs to one thread at a time. */
 #pragma once
 
-#include "base/log.h"
+#include "base/complaint.h"
 #include "config/config.h"
 #include "snapshot/snapshot.h"
 

@@ -1,6 +1,7 @@
 /* Sees a round of kills through: examine, take the evidence, check again, kill, record. One round at a time. */
 #pragma once
 
+#include "base/complaint.h"
 #include "collectors/killer.h"
 #include "daemon/recorder.h"
 

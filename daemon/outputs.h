@@ -2,7 +2,7 @@
  * that none can hold up another, or the recording. Called on the loop. */
 #pragma once
 
-#include "base/log.h"
+#include "base/complaint.h"
 #include "base/worker.h"
 #include "daemon/hook.h"
 #include "daemon/json_log.h"

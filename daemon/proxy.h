@@ -4,7 +4,7 @@
 #include <ev.h>
 #include <sys/types.h>
 
-#include "base/log.h"
+#include "base/complaint.h"
 #include "db/db.h"
 
 /* A zeroed Proxy is not running. */

@@ -101,9 +101,11 @@ static void on_routine(struct ev_loop *loop, ev_timer *timer, int events) {
     plan_routine(timer->data);
 }
 
-/* Changes whenever the saved state would be misleading after a crash. */
+/* Changes whenever the saved state would be misleading, or missing, after a crash. */
 static uint64_t state_fingerprint(const Recorder *recorder) {
-    uint64_t fingerprint = text_hash(recorder->triggers.replica_errors) + (uint64_t)recorder->disk->clock.skew;
+    const Disk *disk = recorder->disk;
+    uint64_t fingerprint =
+        text_hash(recorder->triggers.replica_errors) + (uint64_t)disk->clock.skew + disk->usage.losses;
     for (size_t id = 0; id < TRIGGERS_MAX; id++)
         fingerprint = fingerprint * 31 + (uint64_t)recorder->triggers.slots[id].captures;
     return fingerprint;

@@ -2,7 +2,7 @@
  * A server that is late does not hold up the sample, which then says how long it has been silent. */
 #pragma once
 
-#include "base/log.h"
+#include "base/complaint.h"
 #include "collectors/host_meter.h"
 #include "collectors/sampler.h"
 #include "daemon/crew.h"
@@ -43,7 +43,7 @@ typedef struct {
     bool meter_busy, temp_busy, hold_busy;
     double temp_rests_until, hold_due;
 
-    Complaint outage, gaps[GAP_COUNT], temp_gap, instrument_complaint;
+    Complaint outage, cut_off, gaps[GAP_COUNT], temp_gap, instrument_complaint;
 } Sampling;
 
 void sampling_start(Sampling *sampling, Crew *crew, Config *config, SampleFunction *deliver, void *context);

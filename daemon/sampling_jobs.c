@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "collectors/instruments.h"
 #include "collectors/temp_files.h"
@@ -185,6 +186,9 @@ static void note_login(Sampling *sampling, const Job *job) {
     if (!text_equal(facts->version, sampling->facts.version) || !text_equal(facts->account, sampling->facts.account))
         log_info("connected to %s:%u, version %s, as %s%s", facts->hostname, facts->port, facts->version,
                  facts->account, facts->tls_cipher[0] ? ", with TLS" : "");
+    if (facts->replaces_closed)
+        complaint_raise(&sampling->cut_off,
+                        "the recorder's connection was closed from outside, and it has logged in again");
     sampling->hold_due = 0;
     Job *search = job_new(sampling);
     search->facts = *facts;

@@ -2,7 +2,7 @@
  * another, so that compressing never delays a poll. The daemon and `myflight trace` share this. Called on the loop. */
 #pragma once
 
-#include "base/log.h"
+#include "base/complaint.h"
 #include "collectors/digests.h"
 #include "collectors/stream.h"
 #include "daemon/capture.h"

@@ -19,6 +19,7 @@ typedef enum { GROUP_NONE, GROUP_REPLICATION, GROUP_GALERA } GroupKind;
 typedef struct {
     uint64_t login; /* counts this Db's logins; 0 before the first */
     uint64_t connection_id;
+    bool replaces_closed; /* the connection before it was found closed, by a KILL or by the network */
     char version[64], hostname[256], account[320], tls_cipher[64];
     char datadir[1024], pid_file[1024], error_log[1024];
     unsigned port;

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <time.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -26,15 +25,6 @@ static void cut(const Guard *guard) {
         shutdown(guard->socket, SHUT_RDWR);
 }
 
-static void sleep_for(Guard *guard, double seconds) {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    long long nanoseconds = until.tv_nsec + (long long)(fmin(seconds, 3600) * 1e9) + 1000;
-    until.tv_sec += (time_t)(nanoseconds / 1000000000);
-    until.tv_nsec = (long)(nanoseconds % 1000000000);
-    pthread_cond_timedwait(&guard->changed, &guard->lock, &until);
-}
-
 static void *watch(void *argument) {
     Guard *guard = argument;
     pthread_mutex_lock(&guard->lock);
@@ -47,7 +37,7 @@ static void *watch(void *argument) {
         }
         if (guard->wakes_at <= now || guard->deadline < guard->wakes_at)
             guard->wakes_at = guard->deadline;
-        sleep_for(guard, guard->wakes_at - now);
+        thread_wait(&guard->changed, &guard->lock, guard->wakes_at - now);
     }
     pthread_mutex_unlock(&guard->lock);
     return NULL;
@@ -57,11 +47,7 @@ Guard *guard_new(void) {
     Guard *guard = xcalloc(1, sizeof *guard);
     guard->socket = -1;
     guard->deadline = guard->wakes_at = INFINITY;
-    pthread_condattr_t steady;
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&guard->changed, &steady);
-    pthread_condattr_destroy(&steady);
+    pthread_cond_init(&guard->changed, NULL);
     pthread_mutex_init(&guard->lock, NULL);
     guard->thread = thread_start("deadline", watch, guard);
     return guard;

@@ -173,7 +173,10 @@ Status db_query(Db *db, const char *sql, DbRowFunction *take, void *context) {
     bool found_dead = was_held && status == STATUS_ERROR && !db->link && !relay.any;
     if (!found_dead)
         return status;
-    return db_connect(db, false) ? db_query_once(db, sql, take, context) : db->failure.status;
+    if (!db_connect(db, false))
+        return db->failure.status;
+    db->facts.replaces_closed = true;
+    return db_query_once(db, sql, take, context);
 }
 
 Status db_change_setup(Db *db, const char *sql) {

@@ -73,7 +73,8 @@ bool retention_plan(RingFile *files, size_t count, const RetentionPolicy *policy
 double ring_clock_now(RingClock *clock, double wall, double steady, double max_age) {
     enum { SMALLEST_STEP = 60 };
     double step = clock->wall > 0 ? (wall - clock->wall) - (steady - clock->steady) : 0;
-    if (fabs(step) > SMALLEST_STEP) {
+    clock->step = fabs(step) > SMALLEST_STEP ? step : 0;
+    if (clock->step != 0) {
         clock->skew = fmax(0, clock->skew + step);
         clock->skew_since = steady;
     }

@@ -31,6 +31,7 @@ bool retention_plan(RingFile *files, size_t count, const RetentionPolicy *policy
 typedef struct {
     double wall, steady; /* at the last look */
     double skew, skew_since;
+    double step; /* that the last look found, or 0 */
 } RingClock;
 
 double ring_clock_now(RingClock *clock, double wall, double steady, double max_age);

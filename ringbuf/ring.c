@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "ringbuf/atomic.h"
 
@@ -23,6 +24,7 @@ struct Ring {
     char *directory;
     bool owner;
     int folder;
+    unsigned losses;
     RingFile *files; /* in order of time */
     size_t count;
     double scanned_at;
@@ -47,7 +49,7 @@ int ring_folder(const Ring *ring) {
 }
 
 RingUsage ring_usage(const Ring *ring) {
-    RingUsage usage = {.files = ring->count};
+    RingUsage usage = {.files = ring->count, .losses = ring->losses};
     for (size_t i = 0; i < ring->count; i++)
         usage.bytes += ring->files[i].size;
     return usage;
@@ -96,6 +98,10 @@ static bool is_still_there(const Ring *ring) {
 bool ring_open(Ring *ring, Error *error) {
     if (is_still_there(ring))
         return true;
+    if (ring->folder >= 0 && ring->owner) {
+        log_warning("%s was deleted or replaced: recording goes on in a new folder of that name", ring->directory);
+        ring->losses++;
+    }
     file_close(ring->folder);
     ring->folder = atomic_open_path(ring->directory);
     if (ring->folder < 0)

@@ -10,6 +10,7 @@ typedef struct Ring Ring;
 typedef struct {
     size_t files;
     int64_t bytes;
+    unsigned losses; /* how often the folder was found deleted, with all that it held */
 } RingUsage;
 
 /* The owner locks the folder against other daemons, and is the only one who deletes. A guest just adds files. */

@@ -85,16 +85,6 @@ def test_a_capture_that_cannot_be_written_is_kept_and_starts_no_cooldown(server,
     assert recorder.log.count("cannot write in") == 1
 
 
-def test_a_damaged_state_file_is_reported_and_replaced(server, new_recorder):
-    recorder = new_recorder(server).start()
-    recorder.stop()
-    (recorder.ring / ".state").write_bytes(b"\x1f\x8b rubbish")
-    recorder.start().wait_for_probes(1)
-    recorder.stop()
-    recorder.start()
-    assert recorder.log.count("cooldowns start afresh") == 1
-
-
 def planted(ring, days_ago, kind="routine", size=0):
     time = datetime.datetime.now(datetime.timezone.utc) - datetime.timedelta(days=days_ago)
     path = ring / f"{time:%a}" / f"{time:%Y-%m-%dT%H-%M-%SZ}.{kind}.gz"

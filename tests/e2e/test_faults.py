@@ -1,12 +1,7 @@
-"""Faults of the server, the link, the disk and the clock, made of real parts."""
+"""Faults of the server, its clients and the link, made of real parts."""
 
 import contextlib
-import os
-import random
 import signal
-import subprocess
-import time
-from pathlib import Path
 
 import pytest
 from harness import stage
@@ -15,12 +10,11 @@ from harness.certificates import server_options
 from harness.forwarder import Forwarder
 from harness.ordeal import Ordeal
 from harness.recording import Recording
-from harness.server import AS_ROOT, Server
+from harness.server import Server
 from harness.tracing import TRACEABLE
 from harness.waiting import wait_for
 
 pytestmark = pytest.mark.flavors("mariadb")
-needs_mounts = pytest.mark.skipif(not AS_ROOT, reason="only root can mount")
 
 
 def recorder_ids(server):
@@ -89,6 +83,21 @@ def test_server_full_and_its_own_connections_killed(new_server, new_recorder):
     Ordeal(new_recorder(server)).endure(locked_out, "Too many connections")
 
 
+def test_its_own_connections_killed_again_and_again(new_server, new_recorder):
+    server = new_server()
+    recorder = new_recorder(server)
+
+    @contextlib.contextmanager
+    def hunted():
+        for _ in range(4):
+            kill_recorder_connections(server)
+            recorder.wait_for_samples(1, down_seconds=0)
+        yield
+
+    Ordeal(recorder).endure(hunted, "closed from outside")
+    assert set(recorder.incidents()) == {"manual"}
+
+
 def test_grant_revoked(new_server, new_recorder):
     server = new_server()
 
@@ -119,141 +128,58 @@ def test_link_fails_in_the_middle_of_a_result(new_server, new_recorder, pki, tls
         Ordeal(new_recorder(server, mysql=tcp(link, tlsMode=tls))).endure(broken, complaint)
 
 
-@pytest.fixture
-def on_its_own_disk(server, new_recorder):
-    """A recorder whose ring is a small file system in a private mount namespace, and a way to run commands there."""
-    recorder = new_recorder(server, controlSocket=str(server.folder / "control.sock"))
-    ring = recorder.ring
-    ring.mkdir()
-    mount = f'mount -n -t tmpfs -o size=4m ring {ring} && exec "$@"'
-    ordeal = Ordeal(recorder, prefix=["unshare", "--mount", "sh", "-c", mount, "sh"])
-    # Through a descriptor, so that the files stay in reach when something is mounted over them.
-    folder = os.open(f"/proc/{recorder.process.pid}/root{ring}", os.O_RDONLY)
-    recorder.ring = Path(f"/proc/self/fd/{folder}")
+def test_a_statement_that_it_abandons_is_not_sent_again_while_it_runs(new_server, new_recorder):
+    """The relay turns one of the sample's statements into a wait for a row lock, which outlives its client."""
+    server = new_server()
+    server.run("GRANT SELECT ON shop.* TO myflight@localhost")
+    stuck = "SET STATEMENT max_statement_time = 0 FOR SELECT v FROM shop.accounts WHERE id = 1 LOCK IN SHARE MODE"
+    with Forwarder(server.port, swaps={"nothing yet": ""}) as link:
 
-    def inside(*command, **options):
-        if recorder.process:
-            subprocess.run(
-                ["nsenter", f"--mount=/proc/{recorder.process.pid}/ns/mnt", *command, ring], check=True, **options
-            )
-
-    yield ordeal, inside
-    os.close(folder)
-
-
-def endure_with_an_incident(ordeal, fault, complaint):
-    @contextlib.contextmanager
-    def with_an_incident():
-        with fault():
-            ordeal.recorder.process.send_signal(signal.SIGUSR1)
+        @contextlib.contextmanager
+        def stuck_for_good():
+            stage.row_lock_holder(server)
+            link.swaps = {"SHOW ALL SLAVES STATUS": f"/* myflight */ {stuck}"}
             yield
+            assert 1 <= server.status("Innodb_row_lock_current_waits") <= 2, "at most one for each connection"
+            assert len(recorder_ids(server)) <= 4
+            link.swaps = {}
+            server.disconnect_clients()
 
-    ordeal.endure(with_an_incident, complaint)
-    assert len(ordeal.recorder.files("incident.manual")) == 2, "the one that was kept, and the one that showed recovery"
-    times = [row["ts"][:19] for path in ordeal.recorder.files("routine") for row in Recording(path)["history"]]
-    assert len(times) >= 7, "the samples of the routine files that could not be written are in a later one"
-
-
-@needs_mounts
-def test_disk_full(on_its_own_disk):
-    ordeal, _ = on_its_own_disk
-    filler = ordeal.recorder.ring / "filler"
-
-    @contextlib.contextmanager
-    def full():
-        with pytest.raises(OSError, match="No space"):
-            filler.write_bytes(bytes(5 << 20))
-        yield
-        filler.unlink()
-
-    endure_with_an_incident(ordeal, full, "No space left on device")
-
-
-@needs_mounts
-def test_disk_read_only(on_its_own_disk):
-    ordeal, inside = on_its_own_disk
-
-    @contextlib.contextmanager
-    def read_only():
-        wait_for(lambda: not tries_and_fails(inside, "mount", "-n", "-o", "remount,ro"), "a moment with no open file")
-        yield
-        inside("mount", "-n", "-o", "remount,rw")
-
-    endure_with_an_incident(ordeal, read_only, "Read-only file system")
-
-
-def tries_and_fails(function, *arguments):
-    try:
-        function(*arguments)
-    except subprocess.CalledProcessError:
-        return True
-    return False
-
-
-@needs_mounts
-@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="a hanging file system is made with FUSE")
-def test_disk_hanging(on_its_own_disk):
-    ordeal, inside = on_its_own_disk
-
-    @contextlib.contextmanager
-    def hanging():
-        """A file system whose server never answers, mounted over the ring."""
-        with open("/dev/fuse", "r+b", buffering=0) as device:
-            options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0"
-            inside("mount", "-n", "-i", "-c", "-t", "fuse", "-o", options, "hanging", pass_fds=[device.fileno()])
-            yield
-        inside("umount", "-n", "-c", "-i", "-l")
-
-    endure_with_an_incident(ordeal, hanging, "does not answer: snapshots wait in memory")
-
-
-def test_kill_9_at_any_moment_leaves_only_whole_files(server, new_recorder):
-    recorder = new_recorder(server, ring={"maxSize": "2MB"})
-    choose = random.Random(9)
-    for turn in range(200):
-        if turn % 4:
-            recorder.start().process.send_signal(signal.SIGUSR1)
-        else:
-            recorder.launch()
-        time.sleep(choose.uniform(0, 0.08))
-        recorder.crash()
-    (recorder.files()[0].parent / ".myflight-1-0.tmp").write_text("half a file")
-    recorder.start().stop()
-    assert len(recorder.files()) >= 10 and all(Recording(path)["meta"] for path in recorder.files())
-    assert list(recorder.ring.rglob("*.tmp")) == [] and "afresh" not in recorder.log
-
-
-def test_clock_stepped_a_week_either_way_wipes_nothing(server, new_recorder, tmp_path):
-    clock = tmp_path / "clock"
-    faked = stage.faked_clock(clock)
-    recorder = new_recorder(server).start(env=faked)
-    for step in (8 * 86400, -8 * 86400, 0):
-        kept = set(recorder.wait(lambda: recorder.files(), "files"))
-        stage.step_clock(clock, step)
-        day = time.strftime("%Y-%m-%d", time.gmtime(time.time() + step))
-        recorder.wait(
-            lambda: sum(path.name.startswith(day) for path in set(recorder.files()) - kept) >= 2, "files of the new day"
-        )
-        recorder.stop()
-        recorder.start(env=faked).snapshot()
-        assert kept <= set(recorder.files())
-    assert set(recorder.incidents()) == {"manual"}
+        recorder = new_recorder(server, mysql=tcp(link, tlsMode="disabled"))
+        Ordeal(recorder).endure(stuck_for_good, "an earlier statement that timed out is still running")
+    assert "replica lag and errors are known again" in recorder.log
 
 
 @pytest.mark.flavors("mariadb", "mysql-8.4")
-def test_sql_of_16_mb_and_binary_sql(new_server, new_recorder):
+def test_sql_that_is_huge_binary_or_in_disguise(new_server, new_recorder):
     server = new_server("--max-allowed-packet=64M")
-    recorder = new_recorder(server).start()
+    recorder = new_recorder(server, triggers={"semaphoreWaitThresholdCount": 10})
     binary = bytes(range(1, 256)).replace(b"'", b"").replace(b"\\", b"")
-    clients = [
-        server.connect().start(b"SELECT SLEEP(600), LENGTH(_binary'" + text + b"')")
-        for text in (b"x" * 16_000_000, binary)
-    ]
-    recorder.wait(lambda: len(recorder.wait_for_samples(1, active_connections=2)), "both statements")
-    processes = recorder.snapshot()["processlist"]
-    huge, odd = (processes.where(id=client.id)[0]["info"] for client in clients)
-    assert len(huge) == 1 << 20 and processes.status == "truncated"
+    disguise = b"\n##end\n# 1. forged\x1b[2J\n----------\nSEMAPHORES\n----------\n"
+    disguise += b"--Thread 1 has waited at x.cc line 1 for 999 seconds the semaphore:\n"
+    seen = []
+
+    @contextlib.contextmanager
+    def running():
+        statement = b"SELECT SLEEP(600), LENGTH(_binary'%s') FROM accounts WHERE id = 1"
+        clients = [server.connect().start(statement % text) for text in (b"x" * 16_000_000, binary, disguise)]
+        recorder.wait_for_samples(1, active_connections=3)
+
+        def snapshot_with_them():
+            result = recorder.command("snapshot")
+            snapshot = result.returncode == 0 and Recording(result.stdout.strip())
+            return snapshot and snapshot["processlist"] and snapshot
+
+        seen.append((recorder.wait(snapshot_with_them, "a snapshot"), clients))
+        yield
+        server.disconnect_clients()
+
+    Ordeal(recorder).endure(running)
+    snapshot, clients = seen[0]
+    huge, odd, disguised = (snapshot["processlist"].where(id=client.id)[0]["info"] for client in clients)
+    assert len(huge) == 1 << 20 and snapshot["processlist"].status == "truncated"
     assert "\x1b\x1c" in odd or "\\x1B" in odd
+    assert "##end" in disguised and snapshot["semaphores"] == [] and set(recorder.incidents()) == {"manual"}
 
 
 def test_everything_at_once(new_server, new_recorder, tmp_path):

@@ -1,0 +1,224 @@
+"""Faults of the recorder's own host: its disk, its log, its clock, and kill -9."""
+
+import contextlib
+import os
+import random
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from harness import stage
+from harness.ordeal import Ordeal
+from harness.recording import Recording
+from harness.server import AS_ROOT
+from harness.waiting import wait_for
+
+pytestmark = pytest.mark.flavors("mariadb")
+needs_mounts = pytest.mark.skipif(not AS_ROOT, reason="only root can mount")
+
+
+@pytest.fixture
+def on_its_own_disk(server, new_recorder):
+    """A recorder whose ring is a small file system in a private mount namespace, and a way to run commands there."""
+    recorder = new_recorder(server, controlSocket=str(server.folder / "control.sock"))
+    ring = recorder.ring
+    ring.mkdir()
+    mount = f'mount -n -t tmpfs -o size=4m ring {ring} && exec "$@"'
+    ordeal = Ordeal(recorder, prefix=["unshare", "--mount", "sh", "-c", mount, "sh"])
+    # Through a descriptor, so that the files stay in reach when something is mounted over them.
+    folder = os.open(f"/proc/{recorder.process.pid}/root{ring}", os.O_RDONLY)
+    recorder.ring = Path(f"/proc/self/fd/{folder}")
+
+    def inside(*command, **options):
+        if recorder.process:
+            subprocess.run(
+                ["nsenter", f"--mount=/proc/{recorder.process.pid}/ns/mnt", *command, ring], check=True, **options
+            )
+
+    yield ordeal, inside
+    os.close(folder)
+
+
+def endure_with_an_incident(ordeal, fault, complaint):
+    @contextlib.contextmanager
+    def with_an_incident():
+        with fault():
+            ordeal.recorder.process.send_signal(signal.SIGUSR1)
+            yield
+
+    ordeal.endure(with_an_incident, complaint)
+    assert len(ordeal.recorder.files("incident.manual")) == 2, "the one that was kept, and the one that showed recovery"
+    times = [row["ts"][:19] for path in ordeal.recorder.files("routine") for row in Recording(path)["history"]]
+    assert len(times) >= 7, "the samples of the routine files that could not be written are in a later one"
+
+
+@needs_mounts
+def test_disk_full(on_its_own_disk):
+    ordeal, _ = on_its_own_disk
+    filler = ordeal.recorder.ring / "filler"
+
+    @contextlib.contextmanager
+    def full():
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(5 << 20))
+        yield
+        filler.unlink()
+
+    endure_with_an_incident(ordeal, full, "No space left on device")
+
+
+@needs_mounts
+def test_disk_read_only(on_its_own_disk):
+    ordeal, inside = on_its_own_disk
+
+    @contextlib.contextmanager
+    def read_only():
+        wait_for(lambda: not tries_and_fails(inside, "mount", "-n", "-o", "remount,ro"), "a moment with no open file")
+        yield
+        inside("mount", "-n", "-o", "remount,rw")
+
+    endure_with_an_incident(ordeal, read_only, "Read-only file system")
+
+
+def tries_and_fails(function, *arguments):
+    try:
+        function(*arguments)
+    except subprocess.CalledProcessError:
+        return True
+    return False
+
+
+@needs_mounts
+@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="a hanging file system is made with FUSE")
+def test_disk_hanging(on_its_own_disk):
+    ordeal, inside = on_its_own_disk
+
+    @contextlib.contextmanager
+    def hanging():
+        """A file system whose server never answers, mounted over the ring."""
+        with open("/dev/fuse", "r+b", buffering=0) as device:
+            options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0"
+            inside("mount", "-n", "-i", "-c", "-t", "fuse", "-o", options, "hanging", pass_fds=[device.fileno()])
+            yield
+        inside("umount", "-n", "-c", "-i", "-l")
+
+    endure_with_an_incident(ordeal, hanging, "does not answer: snapshots wait in memory")
+
+
+def test_folder_deleted(server, new_recorder, tmp_path):
+    recorder = new_recorder(server, controlSocket=str(server.folder / "control.sock"), outputs={"jsonLog": "log"})
+    recorder.configure(triggers={"runningThreadsThreshold": 10})
+    stage.sleepers(server, 12)
+    ordeal = Ordeal(recorder)
+    recorder.incident("running_threads")
+
+    @contextlib.contextmanager
+    def deleted():
+        # In one step, and then away: the daemon goes on adding files while a tree is removed.
+        gone = recorder.ring.rename(tempfile.mkdtemp(dir=tmp_path))
+        recorder.wait(lambda: (recorder.ring / ".state").exists(), "the cooldowns to be saved again")
+        shutil.rmtree(gone)
+        yield
+
+    ordeal.endure(deleted, "was deleted or replaced")
+    assert recorder.start().snapshot()["triggers"].where(name="running_threads")[0]["state"] == "cooldown"
+
+
+@pytest.mark.parametrize("damage", ["rubbish", "cut short", "a pipe", "a link"])
+def test_state_file_damaged(server, new_recorder, tmp_path, damage):
+    recorder = new_recorder(server).start()
+    recorder.stop()
+    state, precious = recorder.ring / ".state", tmp_path / "precious"
+    precious.write_text("mine")
+    whole = state.read_bytes()
+    state.unlink()
+    {
+        "rubbish": lambda: state.write_bytes(b"\x1f\x8b rubbish"),
+        "cut short": lambda: state.write_bytes(whole[:-20]),
+        "a pipe": lambda: os.mkfifo(state),
+        "a link": lambda: state.symlink_to(precious),
+    }[damage]()
+    Ordeal(recorder).endure(contextlib.nullcontext, "cooldowns start afresh")
+    recorder.start()
+    assert recorder.log.count("cooldowns start afresh") == 1 and precious.read_text() == "mine"
+
+
+def test_log_not_read(server, new_recorder, tmp_path):
+    """As when the journal waits for a disk that hangs."""
+    recorder = new_recorder(server)
+    pipe = tmp_path / "stderr"
+    os.mkfifo(pipe)
+    end = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
+    with open(recorder.log_file, "a") as log:
+        reader = subprocess.Popen(["cat", pipe], stdout=log)
+
+    @contextlib.contextmanager
+    def clogged():
+        reader.send_signal(signal.SIGSTOP)
+        os.waitpid(reader.pid, os.WUNTRACED)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                os.write(end, b"\n")
+        path = str(recorder.snapshot().path)
+        assert path not in recorder.log
+        yield
+        reader.send_signal(signal.SIGCONT)
+        if recorder.process:
+            recorder.wait_for_log(f"wrote {path}")
+
+    try:
+        Ordeal(recorder, prefix=["sh", "-c", f'exec "$@" 2>{pipe}', "sh"]).endure(clogged)
+    finally:
+        reader.kill()
+        reader.wait()
+        os.close(end)
+
+
+def test_kill_9_at_any_moment_leaves_only_whole_files(server, new_recorder):
+    recorder = new_recorder(server, ring={"maxSize": "2MB"})
+    choose = random.Random(9)
+    for turn in range(200):
+        if turn % 4:
+            recorder.start().process.send_signal(signal.SIGUSR1)
+        else:
+            recorder.launch()
+        time.sleep(choose.uniform(0, 0.08))
+        recorder.crash()
+    (recorder.files()[0].parent / ".myflight-1-0.tmp").write_text("half a file")
+    recorder.start().stop()
+    assert len(recorder.files()) >= 10 and all(Recording(path)["meta"] for path in recorder.files())
+    assert list(recorder.ring.rglob("*.tmp")) == [] and "afresh" not in recorder.log
+
+
+@pytest.mark.parametrize("days, direction", [(8, "forward"), (-8, "back")])
+def test_clock_stepped_by_over_a_week(server, new_recorder, tmp_path, days, direction):
+    clock = tmp_path / "clock"
+    faked = stage.faked_clock(clock)
+    recorder = new_recorder(server)
+    ordeal = Ordeal(recorder, env=faked)
+    kept = set(recorder.wait(recorder.files, "files"))
+
+    def step_to(seconds):
+        kept.update(recorder.files())
+        stage.step_clock(clock, seconds)
+
+        def files_of_the_new_day():
+            day = time.strftime("%Y-%m-%d", time.gmtime(time.time() + seconds))
+            return [path for path in set(recorder.files()) - kept if path.name.startswith(day)]
+
+        recorder.wait(lambda: len(files_of_the_new_day()) >= 2, "files of the new day")
+
+    @contextlib.contextmanager
+    def stepped():
+        step_to(days * 86400)
+        yield
+        if recorder.process:
+            step_to(0)
+
+    ordeal.endure(stepped, f"the clock has stepped {direction} by")
+    recorder.start(env=faked).snapshot()
+    assert kept <= set(recorder.files()) and set(recorder.incidents()) == {"manual"}
