@@ -46,6 +46,17 @@ static double paused_share(const Scene *scene) {
     return scene_latest(scene, "flow_control_seconds") / scene_latest(scene, "interval_seconds");
 }
 
+static bool galera_says(const Scene *scene, const char *variable) {
+    return text_equal(table_lookup(scene_table(scene, "global_status"), variable), "true");
+}
+
+/* A pause that has only just begun fills little of the last sample. A healthy cluster pauses for instants too, so the
+ * server's word for this moment counts only while a queue is too long. */
+static bool is_paused(const Scene *scene) {
+    return paused_share(scene) >= MEMBERS_PAUSED_SHARE ||
+           (galera_says(scene, "wsrep_flow_control_active") && scene_pressed(scene, "group_queue"));
+}
+
 /* Galera has no roles, and neither has a member that is still joining. */
 static bool lacks_primary(const Table *members) {
     for (size_t row = 0; row < table_rows(members); row++)
@@ -64,7 +75,7 @@ static void say_whether_writes_commit(Finding *finding, const Scene *scene, cons
         buffer_add(&finding->hint, "Bring the lost members back. Force a smaller group only if they are surely down.");
     } else if (lacks_primary(members)) {
         finding_say(finding, " The group has a majority, but writes cannot commit until it has a new primary.");
-    } else if (paused_share(scene) >= MEMBERS_PAUSED_SHARE) {
+    } else if (is_paused(scene)) {
         finding_say(finding, " Flow control has paused the cluster, so writes cannot commit until it catches up.");
     } else {
         finding_say(finding, " The group has a majority, so writes can commit.");
@@ -103,16 +114,16 @@ static void report_queue(const Scene *scene, Findings *findings, const Table *me
 }
 
 static void report_flow_control(const Scene *scene, Findings *findings, const Table *members) {
-    if (!(paused_share(scene) >= MEMBERS_PAUSED_SHARE))
+    if (!is_paused(scene))
         return;
     Finding *finding = finding_add(findings, scene, "group", WEIGHT_CAUSE, "group_queue|response_time|running_threads");
     finding->victims = (double)scene_working(scene);
-    finding_say(finding,
-                "Flow control has paused the cluster for %.0f%% of the last sample, so writes cannot commit until a "
-                "slow member catches up.",
-                fmin(100, 100 * paused_share(scene)));
+    finding_say(finding, "Flow control has paused the cluster");
+    if (paused_share(scene) >= MEMBERS_PAUSED_SHARE)
+        finding_say(finding, " for %.0f%% of the last sample", fmin(100, 100 * paused_share(scene)));
+    finding_say(finding, ", so writes cannot commit until a slow member catches up.");
     size_t own = table_find(members, "is_self", "1");
-    if (text_equal(table_lookup(scene_table(scene, "global_status"), "wsrep_flow_control_requested"), "true"))
+    if (galera_says(scene, "wsrep_flow_control_requested"))
         finding_say(finding, " This server, %s, asked for the pause, with %.0f transactions in its receive queue.",
                     text_or(table_get(members, own, "member"), "?"), table_number(members, own, "applier_queue"));
     else
