@@ -12,8 +12,9 @@ LAYERS := cli daemon report collectors triggers diagnosis ringbuf db snapshot co
 SOURCES := $(wildcard $(LAYERS:=/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/page_template.o
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-C_FILES := $(wildcard $(LAYERS:=/*.[ch]) tests/unit/*.[ch] tests/fuzz/*.c)
+C_FILES := $(wildcard $(LAYERS:=/*.[ch]) tests/unit/*.[ch] tests/fuzz/*.[ch])
 SCRIPTS := $(wildcard scripts/*) .ci/run etc/completion.bash $(wildcard debian/myflight.p*)
 
 PACKAGES := libmariadb yaml-0.1 zlib libsystemd jansson sqlite3
@@ -106,8 +107,9 @@ test-threads:
 		-k 'everything_at_once or frozen_server or burst or hangs_or_fails'
 
 FUZZ_SECONDS ?= 3
-FUZZED := $(patsubst %.c,$(BUILD)/%.o,$(wildcard diagnosis/*.c snapshot/*.c config/*.c base/*.c))
-$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/targets.o $(FUZZED) $(BUILD)/ringbuf/name.o $(BUILD)/collectors/procfs.o
+FUZZED := $(patsubst %.c,$(BUILD)/%.o,$(filter-out cli/% daemon/% report/%,$(SOURCES)) $(FUZZ_SOURCES) \
+	report/backtest.c report/quote.c report/source.c)
+$(BUILD)/fuzzer: $(FUZZED)
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
 fuzz:
@@ -127,7 +129,7 @@ lint:
 
 # A target of its own: make expands a whole recipe at once, and pkg-config has no answer before the packages are there.
 run-tidy:
-	printf '%s\n' $(SOURCES) $(UNIT_SOURCES) tests/fuzz/targets.c | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(COMPILE)
+	printf '%s\n' $(SOURCES) $(UNIT_SOURCES) $(FUZZ_SOURCES) | xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(COMPILE)
 
 format:
 	clang-format -i $(C_FILES)
@@ -178,4 +180,4 @@ uninstall:
 clean:
 	rm -rf build
 
--include $(OBJECTS:.o=.d) $(UNIT_SOURCES:%.c=$(BUILD)/%.d)
+-include $(OBJECTS:.o=.d) $(patsubst %.c,$(BUILD)/%.d,$(UNIT_SOURCES) $(FUZZ_SOURCES))

@@ -9,26 +9,7 @@
 #include "report/duckdb.h"
 #include "report/parquet.h"
 #include "report/progress.h"
-
-/* Reads one CSV field and returns what ended it. DuckDB quotes every value, so nothing at all is NULL. */
-static int read_field(FILE *input, Buffer *text, bool *is_null) {
-    int c = getc_unlocked(input);
-    buffer_set_length(text, 0);
-    *is_null = c == ',' || c == '\n';
-    for (bool quoted = false; c != EOF && (quoted || (c != ',' && c != '\n'));) {
-        int next = getc_unlocked(input);
-        if (c != '"') {
-            buffer_add_char(text, (char)c);
-        } else if (quoted && next == '"') {
-            buffer_add_char(text, '"');
-            next = getc_unlocked(input);
-        } else {
-            quoted = !quoted;
-        }
-        c = next;
-    }
-    return c;
-}
+#include "report/quote.h"
 
 /* Parquet's times all have microseconds, and recordings have them only for statements. */
 static void restore_time(Buffer *text, bool keep_microseconds) {
@@ -42,7 +23,7 @@ static bool read_header(FILE *input, Table *blank, Buffer *text) {
     bool is_null = false;
     int end = ',';
     for (size_t i = 0; end == ','; i++) {
-        end = read_field(input, text, &is_null);
+        end = quote_read_csv(input, text, &is_null);
         if (i >= ORIGIN_COLUMNS)
             table_add_column(blank, buffer_text(text), text->length);
     }
@@ -52,7 +33,7 @@ static bool read_header(FILE *input, Table *blank, Buffer *text) {
 static void read_cells(FILE *input, Table *table, const ColumnType *types, Buffer *text) {
     bool microseconds = text_among(table->name, "statements|losses"), is_null = false;
     for (size_t i = 0; i < table->column_count; i++) {
-        read_field(input, text, &is_null);
+        quote_read_csv(input, text, &is_null);
         if (types[i] == COLUMN_TIME)
             restore_time(text, microseconds);
         if (!is_null)
@@ -67,7 +48,7 @@ static void read_rows(FILE *input, const char *section, const Scan *scan) {
     ColumnType *types = xcalloc(regrouper.blank->column_count + 1, sizeof *types);
     for (size_t i = 0; i < regrouper.blank->column_count; i++)
         types[i] = column_type(section, regrouper.blank->columns[i]);
-    while (more && read_field(input, &server, &is_null) == ',' && read_field(input, &text, &is_null) == ',') {
+    while (more && quote_read_csv(input, &server, &is_null) == ',' && quote_read_csv(input, &text, &is_null) == ',') {
         restore_time(&text, false);
         Origin origin = {buffer_text(&server), is_null ? NULL : buffer_text(&text)};
         read_cells(input, regrouper_add_row(&regrouper, origin), types, &text);

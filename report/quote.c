@@ -40,6 +40,25 @@ void quote_csv(Buffer *out, Cell cell) {
         quote(out, cell, (const char *[]){"\\", "\"\"", "\t", "\n", "\r"});
 }
 
+int quote_read_csv(FILE *input, Buffer *text, bool *is_null) {
+    int c = getc_unlocked(input);
+    buffer_set_length(text, 0);
+    *is_null = c == ',' || c == '\n';
+    for (bool quoted = false; c != EOF && (quoted || (c != ',' && c != '\n'));) {
+        int next = getc_unlocked(input);
+        if (c != '"') {
+            buffer_add_char(text, (char)c);
+        } else if (quoted && next == '"') {
+            buffer_add_char(text, '"');
+            next = getc_unlocked(input);
+        } else {
+            quoted = !quoted;
+        }
+        c = next;
+    }
+    return c;
+}
+
 void quote_json(Buffer *out, Cell cell) {
     if (cell.text)
         quote(out, cell, (const char *[]){"\\\\", "\\\"", "\\t", "\\n", "\\r"});

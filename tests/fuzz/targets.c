@@ -1,4 +1,5 @@
 /* libFuzzer targets, one for each parser that the project wrote. MYFLIGHT_FUZZ names the one to run. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,15 +10,25 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "collectors/host_meter.h"
 #include "collectors/procfs.h"
+#include "collectors/sections.h"
+#include "collectors/stream_rows.h"
 #include "config/option_file.h"
 #include "diagnosis/diagnosis.h"
+#include "report/backtest.h"
+#include "report/quote.h"
 #include "ringbuf/name.h"
+#include "ringbuf/state.h"
 #include "snapshot/format.h"
 #include "snapshot/innodb_status.h"
+#include "snapshot/layouts.h"
 #include "snapshot/members.h"
 #include "snapshot/redact.h"
+#include "snapshot/server_error.h"
 #include "snapshot/sql.h"
+#include "triggers/kill_policy.h"
+#include "triggers/triggers.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -30,9 +41,11 @@ static void require(bool condition) {
         abort();
 }
 
+/* Always the same descriptor, to which scripts/fuzz links a made-up /proc. */
 static Label as_file(const Buffer *content) {
+    enum { INPUT_FD = 99 };
     static int fd = -1;
-    fd = fd < 0 ? memfd_create("input", 0) : fd;
+    fd = fd < 0 ? dup2(memfd_create("input", 0), INPUT_FD) : fd;
     require(ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0 && file_write_fd(fd, content->data, content->length));
     return label_format("/proc/self/fd/%d", fd);
 }
@@ -124,11 +137,84 @@ static void fuzz_names_and_times(Buffer *input) {
     buffer_free(&losses);
 }
 
+/* Every kernel file that the host's sections and the host meter read holds the input. */
 static void fuzz_procfs(Buffer *input) {
-    TaskStat task;
-    procfs_field(input->data, "MemTotal");
-    procfs_unescape(input->data);
-    procfs_parse_stat(input->data, &task);
+    static const char *const SECTION_NAMES[] = {"host_load",    "host_memory",    "host_pressure",
+                                                "host_disks",   "host_cpu",       "host_vmstat",
+                                                "host_network", "host_protocols", "host_sockets"};
+    if (memmem(input->data, input->length, "..", 2))
+        return;
+    as_file(input);
+    procfs_set_root(getenv("MYFLIGHT_FUZZ_ROOT"));
+    ServerPlace place = {.local = true, .pid = 42};
+    for (size_t i = 0; i < COUNT_OF(SECTION_NAMES); i++)
+        table_free(section_read_alone(SECTION_NAMES[i], NULL, &place));
+    Cgroup cgroup;
+    Buffer scratch = {0};
+    cgroup_find(place.pid, &cgroup, &scratch);
+    buffer_free(&scratch);
+    HostMeter meter = {0};
+    Sample sample = sample_blank();
+    for (int now = 1; now <= 2; now++)
+        host_meter_read(&meter, &place, now, &sample);
+    host_meter_free(&meter);
+}
+
+/* As the saved state, and as samples to replay. */
+static void fuzz_replay(Buffer *input) {
+    static Config *config;
+    Snapshot snapshot = {0};
+    Error error;
+    config = config ? config : config_load(&(ConfigSource){.path = "etc/myflight.yaml", .offline = true}, &error);
+    format_read_path(as_file(input).text, (ReadOptions){0}, &snapshot, &error);
+    Triggers triggers;
+    triggers_init(&triggers);
+    triggers_restore(&triggers, &config->triggers, state_read_clock(&snapshot, &(Moment){.steady = 1}, &(RingClock){0}),
+                     &snapshot);
+    table_free(triggers_table(&triggers, &config->triggers, 0, 1));
+    triggers_free(&triggers);
+    Backtest *backtest = backtest_new(&config->triggers, (TimeRange){-INFINITY, INFINITY});
+    backtest_add(backtest, &snapshot);
+    BacktestResult result = backtest_finish(backtest);
+    table_free(result.firings);
+    buffer_free(&result.blind);
+    snapshot_free(&snapshot);
+}
+
+/* Any bytes can be read, and what is quoted comes back as exactly one field. */
+static void fuzz_csv(Buffer *input) {
+    Buffer quoted = {0}, field = {0};
+    bool is_null = false;
+    quote_csv(&quoted, (Cell){input->data, input->length});
+    buffer_add_char(&quoted, '\n');
+    buffer_append(&quoted, input->data, input->length);
+    FILE *stream = fmemopen(quoted.data, quoted.length, "r");
+    require(quote_read_csv(stream, &field, &is_null) == '\n' && !is_null && field.length >= input->length);
+    while (quote_read_csv(stream, &field, &is_null) != EOF)
+        continue;
+    fclose(stream);
+    buffer_free(&quoted);
+    buffer_free(&field);
+}
+
+/* Each line is a field of a row from the server. */
+static void fuzz_server_rows(Buffer *input) {
+    enum { FIELDS = 18 };
+    const char *values[FIELDS] = {0};
+    unsigned long lengths[FIELDS] = {0};
+    char *cursor = input->data;
+    for (size_t i = 0; i < FIELDS && cursor; i++) {
+        values[i] = strsep(&cursor, "\n");
+        lengths[i] = strlen(values[i]);
+    }
+    SeenSet seen = {0};
+    RowReader reader = {.table = table_new("statements", STATEMENTS_COLUMNS), .seen = &seen};
+    stream_rows_take(&reader, &(DbRow){FIELDS, values, lengths, NULL});
+    table_free(reader.table);
+    seen_free(&seen);
+    kill_policy_excludes(text_or(values[0], ""), text_or(values[1], ""),
+                         process_host(&(Process){.host = values[2]}).text);
+    server_error_code(values[0]);
 }
 
 static const struct {
@@ -143,6 +229,9 @@ static const struct {
     {"escape", fuzz_escape},
     {"procfs", fuzz_procfs},
     {"names_and_times", fuzz_names_and_times},
+    {"replay", fuzz_replay},
+    {"csv", fuzz_csv},
+    {"server_rows", fuzz_server_rows},
 };
 
 static Target *chosen;
