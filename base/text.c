@@ -68,6 +68,14 @@ int text_compare(const char *a, const char *b) {
 double text_number(const char *text) {
     if (!text)
         return NAN;
+    /* Nearly every number is a plain integer, for which strtod is many times slower than this. */
+    enum { EXACT_DIGITS = 15 };
+    uint64_t whole = 0;
+    size_t digits = 0;
+    for (; digits < EXACT_DIGITS && text[digits] >= '0' && text[digits] <= '9'; digits++)
+        whole = whole * 10 + (uint64_t)(text[digits] - '0');
+    if (digits && (!text[digits] || text[digits] == ' '))
+        return (double)whole;
     char *end = NULL;
     double value = strtod(text, &end);
     return end == text || !isfinite(value) ? NAN : value;

@@ -7,46 +7,54 @@
 
 typedef struct {
     const char *variable;
+    size_t length;
     Metric metric; /* several variables may add up to one */
     bool is_count;
 } StatusSource;
 
+#define LEVEL(variable, metric)                                                                                        \
+    { variable, sizeof(variable) - 1, metric, false }
+#define COUNT(variable, metric)                                                                                        \
+    { variable, sizeof(variable) - 1, metric, true }
 static const StatusSource SOURCES[] = {
-    {"Threads_running", METRIC_THREADS_RUNNING, false},
-    {"Threads_connected", METRIC_THREADS_CONNECTED, false},
-    {"Uptime", METRIC_UPTIME, false},
-    {"Innodb_row_lock_current_waits", METRIC_LOCK_WAITS, false},
-    {"Innodb_history_list_length", METRIC_HISTORY_LIST_LENGTH, false},
-    {"Innodb_deadlocks", METRIC_DEADLOCKS, true},
-    {"Questions", METRIC_STATEMENTS, true},
-    {"Busy_time", METRIC_STATEMENT_SECONDS, true},
-    {"Com_select", METRIC_SELECTS, true},
-    {"Com_insert", METRIC_INSERTS, true},
-    {"Com_insert_select", METRIC_INSERTS, true},
-    {"Com_replace", METRIC_INSERTS, true},
-    {"Com_update", METRIC_UPDATES, true},
-    {"Com_update_multi", METRIC_UPDATES, true},
-    {"Com_delete", METRIC_DELETES, true},
-    {"Com_delete_multi", METRIC_DELETES, true},
-    {"Com_commit", METRIC_COMMITS, true},
-    {"Com_rollback", METRIC_ROLLBACKS, true},
-    {"Com_flush", METRIC_LOCK_STATEMENTS, true},
-    {"Com_lock_tables", METRIC_LOCK_STATEMENTS, true},
-    {"Com_lock_instance", METRIC_LOCK_STATEMENTS, true},
-    {"Com_backup", METRIC_LOCK_STATEMENTS, true},
-    {"Slow_queries", METRIC_SLOW_QUERIES, true},
-    {"Handler_read_rnd_next", METRIC_ROWS_SCANNED, true},
-    {"Sort_rows", METRIC_ROWS_SORTED, true},
-    {"Sort_merge_passes", METRIC_SORT_MERGE_PASSES, true},
-    {"Created_tmp_disk_tables", METRIC_TEMP_DISK_TABLES, true},
-    {"Connections", METRIC_CONNECTS, true},
-    {"Aborted_connects", METRIC_ABORTED_CONNECTS, true},
-    {"Connection_errors_max_connections", METRIC_REFUSED_CONNECTS, true},
-    {"Innodb_data_read", METRIC_DATA_READ, true},
-    {"Innodb_data_written", METRIC_DATA_WRITTEN, true},
-    {"Innodb_os_log_written", METRIC_LOG_WRITTEN, true},
-    {"wsrep_flow_control_paused_ns", METRIC_FLOW_CONTROL, true},
+    LEVEL("Threads_running", METRIC_THREADS_RUNNING),
+    LEVEL("Threads_connected", METRIC_THREADS_CONNECTED),
+    LEVEL("Uptime", METRIC_UPTIME),
+    LEVEL("Innodb_row_lock_current_waits", METRIC_LOCK_WAITS),
+    LEVEL("Innodb_history_list_length", METRIC_HISTORY_LIST_LENGTH),
+    COUNT("Innodb_deadlocks", METRIC_DEADLOCKS),
+    COUNT("Questions", METRIC_STATEMENTS),
+    COUNT("Busy_time", METRIC_STATEMENT_SECONDS),
+    COUNT("Com_select", METRIC_SELECTS),
+    COUNT("Com_insert", METRIC_INSERTS),
+    COUNT("Com_insert_select", METRIC_INSERTS),
+    COUNT("Com_replace", METRIC_INSERTS),
+    COUNT("Com_update", METRIC_UPDATES),
+    COUNT("Com_update_multi", METRIC_UPDATES),
+    COUNT("Com_delete", METRIC_DELETES),
+    COUNT("Com_delete_multi", METRIC_DELETES),
+    COUNT("Com_commit", METRIC_COMMITS),
+    COUNT("Com_rollback", METRIC_ROLLBACKS),
+    COUNT("Com_flush", METRIC_LOCK_STATEMENTS),
+    COUNT("Com_lock_tables", METRIC_LOCK_STATEMENTS),
+    COUNT("Com_lock_instance", METRIC_LOCK_STATEMENTS),
+    COUNT("Com_backup", METRIC_LOCK_STATEMENTS),
+    COUNT("Slow_queries", METRIC_SLOW_QUERIES),
+    COUNT("Handler_read_rnd_next", METRIC_ROWS_SCANNED),
+    COUNT("Sort_rows", METRIC_ROWS_SORTED),
+    COUNT("Sort_merge_passes", METRIC_SORT_MERGE_PASSES),
+    COUNT("Created_tmp_disk_tables", METRIC_TEMP_DISK_TABLES),
+    COUNT("Connections", METRIC_CONNECTS),
+    COUNT("Aborted_connects", METRIC_ABORTED_CONNECTS),
+    COUNT("Connection_errors_max_connections", METRIC_REFUSED_CONNECTS),
+    COUNT("Innodb_data_read", METRIC_DATA_READ),
+    COUNT("Innodb_data_written", METRIC_DATA_WRITTEN),
+    COUNT("Innodb_os_log_written", METRIC_LOG_WRITTEN),
+    COUNT("wsrep_flow_control_paused_ns", METRIC_FLOW_CONTROL),
 };
+
+#define CHANGE_MASTER "Com_change_master"
+#define CHANGE_SOURCE "Com_change_replication_source"
 
 typedef struct {
     const CustomRules *rules;
@@ -65,12 +73,14 @@ static void take_status(void *context, const DbRow *row) {
     if (row->count < 2)
         return;
     for (const StatusSource *source = SOURCES; source < SOURCES + COUNT_OF(SOURCES); source++) {
-        if (text_equal_nocase(row->values[0], source->variable)) {
+        if (source->length == row->lengths[0] && text_equal_nocase(row->values[0], source->variable)) {
             double *field = (source->is_count ? reader->counters->totals : reader->sample->metrics) + source->metric;
             *field = (isnan(*field) ? 0 : *field) + text_number(row->values[1]);
             break;
         }
     }
+    if (text_among(row->values[0], CHANGE_MASTER "|" CHANGE_SOURCE))
+        reader->counters->source_changes = fmax(0, reader->counters->source_changes) + text_number(row->values[1]);
     for (size_t i = 0; i < reader->rules->count; i++)
         if (text_equal_nocase(row->values[0], reader->rules->items[i].variable))
             reader->sample->custom[i] = switch_or_number(row->values[1]);
@@ -78,14 +88,14 @@ static void take_status(void *context, const DbRow *row) {
 
 Status counters_read_status(Db *db, const CustomRules *rules, Counters *now, Sample *sample) {
     Buffer sql = {0};
-    buffer_add(&sql, "SHOW GLOBAL STATUS WHERE Variable_name IN (");
+    buffer_add(&sql, "SHOW GLOBAL STATUS WHERE Variable_name IN ('" CHANGE_MASTER "','" CHANGE_SOURCE "'");
     for (size_t i = 0; i < COUNT_OF(SOURCES) + rules->count; i++) {
-        buffer_add(&sql, i ? ",'" : "'");
+        buffer_add(&sql, ",'");
         buffer_add(&sql, i < COUNT_OF(SOURCES) ? SOURCES[i].variable : rules->items[i - COUNT_OF(SOURCES)].variable);
         buffer_add_char(&sql, '\'');
     }
     buffer_add_char(&sql, ')');
-    *now = (Counters){0};
+    *now = (Counters){.source_changes = NAN};
     for (size_t i = 0; i < METRIC_COUNT; i++)
         now->totals[i] = NAN;
     Status status = db_query(db, sql.data, take_status, &(StatusReader){rules, now, sample});

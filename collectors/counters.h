@@ -10,6 +10,7 @@ typedef struct {
     double totals[METRIC_COUNT]; /* of the metrics that are counts */
     uint64_t own_statements;
     double working;
+    double source_changes; /* CHANGE MASTER statements so far */
     bool has_timer;
     uint64_t ended, timer; /* performance_schema's totals; the timer counts picoseconds and wraps */
 } Counters;

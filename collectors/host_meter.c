@@ -2,12 +2,13 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
-enum { LIMITS_REFRESH_SECONDS = 10 };
+/* A limit that is raised must be seen soon, or it makes a false alarm. Where there is none, there is no hurry. */
+enum { LIMITED_REFRESH_SECONDS = 10, UNLIMITED_REFRESH_SECONDS = 60 };
 
 /* "0-3,8" is 5. */
 static double count_cpu_list(const char *list) {
@@ -35,10 +36,43 @@ static void read_limits(HostMeter *meter, int pid, double now) {
     meter->limits_read_at = now;
 }
 
-static void read_host_ticks(HostCounters *counters, Buffer *scratch) {
+static bool has_cgroup_limit(const HostMeter *meter) {
+    return !isinf(meter->cgroup.cpu.limit) || !isinf(meter->cgroup.memory.limit);
+}
+
+static bool is_stale(const HostMeter *meter, const ServerPlace *place, double now) {
+    bool limited = has_cgroup_limit(meter) || meter->allowed_cpus < meter->host_cpus;
+    return !meter->has_files || place->pid != meter->pid || place->start_ticks != meter->start_ticks ||
+           now - meter->limits_read_at >= (limited ? LIMITED_REFRESH_SECONDS : UNLIMITED_REFRESH_SECONDS);
+}
+
+bool host_meter_never_waits(const HostMeter *meter, const ServerPlace *place, double now) {
+    return !is_stale(meter, place, now) && !has_cgroup_limit(meter);
+}
+
+static void close_files(HostMeter *meter) {
+    for (size_t i = 0; meter->has_files && i < METER_FILES; i++)
+        file_close(meter->files[i]);
+}
+
+static void open_files(HostMeter *meter, const ServerPlace *place) {
+    dev_t disk = place->data_device;
+    close_files(meter);
+    meter->files[METER_HOST_CPU] = procfs_open("/proc/stat");
+    meter->files[METER_HOST_MEMORY] = procfs_open("/proc/meminfo");
+    meter->files[METER_PROCESS] = place->pid ? procfs_open("/proc/%d/stat", place->pid) : -1;
+    meter->files[METER_DISK] = major(disk) ? procfs_open("/sys/dev/block/%u:%u/stat", major(disk), minor(disk)) : -1;
+    meter->has_files = true;
+    meter->start_ticks = place->start_ticks;
+}
+
+static char *reread(HostMeter *meter, MeterFile file) {
+    return procfs_reread(meter->files[file], &meter->scratch);
+}
+
+static void read_host_ticks(HostCounters *counters, char *text) {
     enum { IDLE = 4, IOWAIT, STEAL = 8, NEEDED };
     const char *words[NEEDED];
-    char *text = procfs_read(scratch, "/proc/stat");
     if (!text || procfs_words(text, words, NEEDED) < NEEDED)
         return;
     for (size_t i = 1; i <= STEAL; i++)
@@ -47,10 +81,9 @@ static void read_host_ticks(HostCounters *counters, Buffer *scratch) {
     counters->idle_ticks = text_number(words[IDLE]) + counters->iowait_ticks;
 }
 
-static double read_disk_busy_ms(dev_t device, Buffer *scratch) {
+static double read_disk_busy_ms(char *text) {
     enum { IO_TICKS = 9, NEEDED };
     const char *words[NEEDED];
-    char *text = major(device) ? procfs_read(scratch, "/sys/dev/block/%u:%u/stat", major(device), minor(device)) : NULL;
     return text && procfs_words(text, words, NEEDED) == NEEDED ? text_number(words[IO_TICKS]) : NAN;
 }
 
@@ -75,7 +108,7 @@ static void compute_cpu(const HostMeter *meter, const HostCounters *now, double 
 }
 
 static double memory_percent(HostMeter *meter) {
-    const char *meminfo = procfs_read(&meter->scratch, "/proc/meminfo");
+    const char *meminfo = reread(meter, METER_HOST_MEMORY);
     double total = 1024 * procfs_field(meminfo, "MemTotal"), available = 1024 * procfs_field(meminfo, "MemAvailable");
     if (meter->cgroup.memory.limit < total)
         return percent(cgroup_memory_used(&meter->cgroup, &meter->scratch), meter->cgroup.memory.limit);
@@ -87,19 +120,21 @@ void host_meter_read(HostMeter *meter, const ServerPlace *place, double now, Sam
         host_meter_free(meter);
         return;
     }
+    if (is_stale(meter, place, now)) {
+        open_files(meter, place);
+        read_limits(meter, place->pid, now);
+    }
     TaskStat task = {0};
-    int pid = place_read_process(place, &task, &meter->scratch) ? place->pid : 0;
-    if (pid != meter->pid || meter->last.time == 0 || now - meter->limits_read_at >= LIMITS_REFRESH_SECONDS)
-        read_limits(meter, pid, now);
+    bool alive = place_parse_process(place, reread(meter, METER_PROCESS), &task);
     HostCounters counters = {
         .time = now,
-        .process_seconds = pid ? task.cpu_seconds : NAN,
+        .process_seconds = alive ? task.cpu_seconds : NAN,
         .cgroup_seconds = isinf(meter->cgroup.cpu.limit) ? NAN : cgroup_cpu_seconds(&meter->cgroup, &meter->scratch),
-        .disk_busy_ms = read_disk_busy_ms(place->data_device, &meter->scratch),
+        .disk_busy_ms = read_disk_busy_ms(reread(meter, METER_DISK)),
     };
-    read_host_ticks(&counters, &meter->scratch);
+    read_host_ticks(&counters, reread(meter, METER_HOST_CPU));
     sample->metrics[METRIC_MEMORY] = memory_percent(meter);
-    sample->metrics[METRIC_SERVER_RSS] = pid ? task.rss_bytes : NAN;
+    sample->metrics[METRIC_SERVER_RSS] = alive ? task.rss_bytes : NAN;
     /* The kernel counts in hundredths of a second, so a much shorter interval than a second is only noise. */
     if (meter->last.time > 0 && now - meter->last.time < 0.5)
         return;
@@ -109,6 +144,7 @@ void host_meter_read(HostMeter *meter, const ServerPlace *place, double now, Sam
 }
 
 void host_meter_free(HostMeter *meter) {
+    close_files(meter);
     buffer_free(&meter->scratch);
     *meter = (HostMeter){0};
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -113,7 +112,10 @@ ServerPlace place_behind_socket(const MysqlConfig *mysql) {
     return place;
 }
 
+bool place_parse_process(const ServerPlace *place, char *stat, TaskStat *task) {
+    return procfs_parse_stat(stat, task) && task->start_ticks == place->start_ticks && task->state != 'Z';
+}
+
 bool place_read_process(const ServerPlace *place, TaskStat *task, Buffer *scratch) {
-    return place->pid && procfs_parse_stat(procfs_read(scratch, "/proc/%d/stat", place->pid), task) &&
-           task->start_ticks == place->start_ticks && task->state != 'Z';
+    return place->pid && place_parse_process(place, procfs_read(scratch, "/proc/%d/stat", place->pid), task);
 }

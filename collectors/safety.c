@@ -44,6 +44,7 @@ static double waiters_by_status(Db *db) {
 
 bool safety_allows(Db *db, RiskyRead read, Table *table) {
     InnodbCounters counters = safety_read_counters(db);
+    db_batch_end(db); /* what follows must never be sent before this answer is known */
     double waiters = counters.row_lock_waits;
     if (counters.status != STATUS_TIMEOUT && db_connected(db) && !(waiters >= 0 && waiters <= most_waiters(db, read)))
         waiters = waiters_by_status(db);

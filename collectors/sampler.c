@@ -9,7 +9,7 @@
 #include "collectors/sections.h"
 #include "snapshot/innodb_status.h"
 
-enum { DENIED_RETRY_SECONDS = 60, GROUP_CHECK_SECONDS = 60 };
+enum { DENIED_RETRY_SECONDS = 60, GROUP_CHECK_SECONDS = 60, REPLICA_CHECK_SECONDS = 60 };
 
 typedef struct {
     Sampler *sampler;
@@ -40,6 +40,13 @@ static void report(const Round *round, Gap gap, const char *why) {
 }
 
 static void read_replicas(Round *round) {
+    /* Only CHANGE MASTER makes a replica of a server, and the status variables count those, as they begin. */
+    bool unchanged =
+        round->depth != DEPTH_PULSE && round->counters.source_changes == round->sampler->counters.source_changes;
+    if (unchanged && clock_steady() < round->sampler->no_replica_until) {
+        replication_sample_replicas(NULL, &round->result->sample);
+        return;
+    }
     if (clock_steady() < round->sampler->replicas_denied_until) {
         if (round->depth == DEPTH_PULSE)
             db_query(round->db, "DO 0", NULL, NULL);
@@ -48,6 +55,8 @@ static void read_replicas(Round *round) {
     Table *replicas = section_read_alone("replicas", round->db, NULL);
     if (table_usable(replicas))
         replication_sample_replicas(replicas, &round->result->sample);
+    bool is_no_replica = unchanged && table_usable(replicas) && !replicas->row_count;
+    round->sampler->no_replica_until = is_no_replica ? clock_steady() + REPLICA_CHECK_SECONDS : 0;
     if (replicas->status == STATUS_DENIED)
         round->sampler->replicas_denied_until = clock_steady() + DENIED_RETRY_SECONDS;
     report(round, GAP_REPLICAS, table_usable(replicas) ? NULL : replicas->note);
@@ -88,6 +97,7 @@ static void read_timer(Round *round) {
 }
 
 static void read_group(Round *round) {
+    db_batch_end(round->db);
     if (clock_steady() - round->sampler->group_checked_at >= GROUP_CHECK_SECONDS) {
         db_detect_group(round->db);
         round->sampler->group_checked_at = clock_steady();
@@ -194,12 +204,13 @@ static bool read_sample(Round *round) {
         void (*read)(Round *round);
         SampleDepth depth;
     } STEPS[] = {
-        {read_timer, DEPTH_SAMPLE},       {read_innodb_counters, DEPTH_SAMPLE}, {read_activity, DEPTH_SAMPLE},
-        {read_replicas, DEPTH_SAMPLE},    {read_group, DEPTH_SAMPLE},           {read_connection_limit, DEPTH_PROBE},
-        {read_transactions, DEPTH_PROBE}, {read_innodb_status, DEPTH_PROBE},    {check_custom_rules, DEPTH_PROBE},
+        {read_timer, DEPTH_SAMPLE},        {read_innodb_counters, DEPTH_SAMPLE}, {read_activity, DEPTH_SAMPLE},
+        {read_replicas, DEPTH_SAMPLE},     {read_connection_limit, DEPTH_PROBE}, {read_transactions, DEPTH_PROBE},
+        {read_innodb_status, DEPTH_PROBE}, {read_group, DEPTH_SAMPLE},           {check_custom_rules, DEPTH_PROBE},
     };
     Sample *sample = &round->result->sample;
     double *metrics = round->metrics;
+    db_batch_begin(round->db, round->depth == DEPTH_PROBE ? BATCH_PROBE : BATCH_SAMPLE);
     if (counters_read_status(round->db, &round->config->triggers.custom, &round->counters, sample) != STATUS_OK)
         return false;
     notice_new_login(round);
@@ -227,6 +238,7 @@ void sampler_read(Sampler *sampler, Db *db, const Config *config, SampleDepth de
             result->answered = db_connected(db);
         } else {
             result->answered = read_sample(&round);
+            db_batch_end(db);
         }
     }
     result->failure = *db_failure(db);

@@ -49,7 +49,7 @@ typedef struct {
     double uptime, uptime_at; /* at the last answer */
     uint64_t connection_id;
     bool lacks_process, lacks_semaphores;
-    double replicas_denied_until, group_checked_at;
+    double replicas_denied_until, no_replica_until, group_checked_at;
     DeadlockWatch deadlocks;
 } Sampler;
 

@@ -69,3 +69,12 @@ double temp_files_total(const Table *table) {
         total += table_number(table, row, "bytes");
     return table_usable(table) ? total : NAN;
 }
+
+double temp_files_rest(double total, double threshold, double cost) {
+    enum { FAST_BYTES_A_SECOND = 500000000, LONGEST_REST = 30, LONGEST_COSTLY_REST = 60, COST_FACTOR = 500 };
+    /* Growth is at most the total, so until then even a fast spill cannot reach the threshold. */
+    double safe = threshold > 0 ? fmax(0, (threshold - total) / FAST_BYTES_A_SECOND) : INFINITY;
+    /* With tens of thousands of open files the walk is slow, so it may take only a small share of the time. */
+    double affordable = cost > 0.005 ? fmin(COST_FACTOR * cost, LONGEST_COSTLY_REST) : 0;
+    return fmax(fmin(safe, LONGEST_REST), affordable);
+}

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "daemon/control_socket.h"
 
-enum { CLIENTS_MAX = 32, REQUEST_LIMIT = 4096, CLIENT_SECONDS = 5, CHECK_SECONDS = 5 };
+enum { CLIENTS_MAX = 32, REQUEST_LIMIT = 4096, CLIENT_SECONDS = 5 };
 
 struct ControlClient {
     ControlClient *next;
@@ -27,7 +27,6 @@ struct Control {
     RequestFunction *handle;
     void *context;
     ev_io listener;
-    ev_timer check;
     int remade; /* a new listening socket from the disk thread, or -1 */
     ControlClient *clients;
 };
@@ -138,11 +137,8 @@ static void adopt_remade(void *argument) {
     ev_io_start(control->loop, &control->listener);
 }
 
-static void on_check(struct ev_loop *loop, ev_timer *timer, int events) {
-    (void)loop, (void)events;
-    Control *control = timer->data;
-    if (worker_idle(control->disk))
-        worker_submit(control->disk, remake_if_gone, adopt_remade, control);
+bool control_check(Control *control) {
+    return worker_idle(control->disk) && worker_submit(control->disk, remake_if_gone, adopt_remade, control);
 }
 
 Control *control_start(struct ev_loop *loop, const char *path, Worker *disk, RequestFunction *handle, void *context,
@@ -157,14 +153,11 @@ Control *control_start(struct ev_loop *loop, const char *path, Worker *disk, Req
     Control *control = xcalloc(1, sizeof *control);
     *control = (Control){.loop = loop, .path = xstrdup(path), .disk = disk, .handle = handle, .context = context};
     listen_on(control, fd);
-    ev_timer_init(&control->check, on_check, CHECK_SECONDS, CHECK_SECONDS);
-    control->check.data = control;
     return control;
 }
 
 void control_open(Control *control) {
     ev_io_start(control->loop, &control->listener);
-    ev_timer_start(control->loop, &control->check);
 }
 
 static void remove_socket(void *argument) {
@@ -176,7 +169,6 @@ static void socket_removed(void *argument) {
 }
 
 void control_close(Control *control) {
-    ev_timer_stop(control->loop, &control->check);
     ev_io_stop(control->loop, &control->listener);
     close(control->listener.fd);
     worker_submit(control->disk, remove_socket, socket_removed, control);

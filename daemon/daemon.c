@@ -37,6 +37,8 @@ typedef struct {
     bool ready, snapshot_asked;
     double started_at, stop_asked_at, metrics_due;
     double published_success;
+    double control_check_due;
+    unsigned ring_losses; /* at the last such check */
 
     Worker *loader;
     bool reload_again;
@@ -81,6 +83,17 @@ static void publish_metrics_if_due(Daemon *daemon, bool is_probe) {
     snapshot_free(&status);
 }
 
+/* By default the socket is in the ring's folder, and is lost with it. */
+static void check_control_if_due(Daemon *daemon) {
+    enum { PAUSE = 60 };
+    unsigned losses = daemon->disk.usage.losses;
+    if ((clock_steady() >= daemon->control_check_due || losses != daemon->ring_losses) &&
+        control_check(daemon->control)) {
+        daemon->control_check_due = clock_steady() + PAUSE;
+        daemon->ring_losses = losses;
+    }
+}
+
 static void on_sample(void *context, Sample *sample, bool is_history) {
     Daemon *daemon = context;
     bool is_probe = sample->metrics[METRIC_PROBE] == 1;
@@ -88,7 +101,9 @@ static void on_sample(void *context, Sample *sample, bool is_history) {
     publish_metrics_if_due(daemon, is_probe);
     if (daemon->sampling.ages_fresh)
         kills_consider(&daemon->kills);
-    if (!daemon->ready)
+    if (daemon->ready)
+        check_control_if_due(daemon);
+    else
         become_ready(daemon);
 }
 

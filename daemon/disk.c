@@ -7,7 +7,7 @@
 #include "base/label.h"
 #include "base/log.h"
 
-enum { HELD_FILES_MAX = 32, HELD_BYTES_MAX = 32 << 20, RETRY_SECONDS = 1, PRUNE_SECONDS = 60 };
+enum { HELD_FILES_MAX = 32, HELD_BYTES_MAX = 32 << 20, RETRY_SECONDS = 1, PRUNE_SECONDS = 90 };
 
 struct HeldFile {
     HeldFile *next;
@@ -87,6 +87,7 @@ static void file_done(void *argument) {
     Disk *disk = file->disk;
     disk->usage = file->usage;
     ev_timer_stop(disk->loop, &disk->overdue);
+    ev_timer_again(disk->loop, &disk->prune); /* each write prunes too */
     if (file->written) {
         /* An incident is written even below minFreeSpace, so its success does not show that the trouble is over. */
         if (file->name.kind == KIND_ROUTINE || file->delayed)

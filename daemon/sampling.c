@@ -6,6 +6,8 @@
 #include "daemon/sampling_jobs.h"
 
 enum { SILENCE_WORTH_LOGGING = 3 };
+/* How long a tick waits for an answer that was asked for ahead. */
+static const double PROMPT_SECONDS = 0.05;
 
 static void note_silence(Sampling *sampling, double now) {
     double since = fmax(sampling->asked_at, db_last_answer(sampling->db));
@@ -42,31 +44,73 @@ void sampling_finish_if_complete(Sampling *sampling) {
         finish_round(sampling);
 }
 
-static void on_tick(struct ev_loop *loop, ev_timer *timer, int events) {
-    (void)loop, (void)events;
-    Sampling *sampling = timer->data;
-    const Config *config = sampling->config;
+static void set_timer(Sampling *sampling) {
+    struct ev_loop *loop = sampling->crew->loop;
+    double due = sampling->next_tick + (sampling->asked_ahead ? PROMPT_SECONDS : 0);
+    ev_timer_stop(loop, &sampling->tick);
+    ev_now_update(loop);
+    ev_timer_set(&sampling->tick, due - clock_steady(), 0);
+    ev_timer_start(loop, &sampling->tick);
+}
+
+static SampleDepth depth_due(const Sampling *sampling) {
+    if (sampling->ticks_to_probe <= 1)
+        return DEPTH_PROBE;
+    return sampling->config->history.interval && sampling->ticks_to_sample <= 1 ? DEPTH_SAMPLE : DEPTH_PULSE;
+}
+
+static void open_round(Sampling *sampling, SampleDepth depth) {
     if (sampling->round.open)
         finish_round(sampling);
-    bool probe_due = --sampling->ticks_to_probe <= 0;
-    bool sample_due = (config->history.interval && --sampling->ticks_to_sample <= 0) || probe_due;
     sampling->round.open = true;
-    sampling->round.is_history = sample_due;
+    sampling->round.is_history = depth != DEPTH_PULSE;
     sampling->round.serial++;
     sampling->round.waiting = 0;
-    if (sample_due) {
-        sampling->ticks_to_sample = config->history.interval;
+    sampling->ticks_to_probe--;
+    sampling->ticks_to_sample--;
+    if (depth != DEPTH_PULSE) {
+        sampling->ticks_to_sample = sampling->config->history.interval;
         sampling_ask_host(sampling);
     }
+}
+
+static void tick(Sampling *sampling) {
+    bool asked = sampling->asked_ahead;
+    double due = sampling->next_tick;
+    SampleDepth depth = asked ? sampling->depth_ahead : depth_due(sampling);
+    sampling->asked_ahead = false;
+    /* Ticks that were missed, while the process or the machine stood still, are not made up for. */
+    sampling->next_tick = due + 1 > clock_steady() ? due + 1 : clock_steady() + 1;
+    set_timer(sampling);
+    open_round(sampling, depth);
     /* A tick whose predecessor is still running is skipped, never queued. A probe that was due stays due. */
     if (sampling->asked_at > 0)
         return;
-    if (probe_due) {
-        sampling->ticks_to_probe = config->triggers.probing_interval;
+    if (depth == DEPTH_PROBE) {
+        sampling->ticks_to_probe = sampling->config->triggers.probing_interval;
         sampling_ask_temp_files(sampling);
     }
-    sampling_ask_server(sampling, probe_due ? DEPTH_PROBE : sample_due ? DEPTH_SAMPLE : DEPTH_PULSE);
+    sampling->asked_at = clock_steady();
+    if (!asked)
+        sampling_ask_server(sampling, depth, 0);
     sampling_hold_connection(sampling);
+}
+
+static void on_tick(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)events;
+    tick(timer->data);
+}
+
+void sampling_tick_if_early(Sampling *sampling) {
+    if (sampling->asked_ahead)
+        tick(sampling);
+}
+
+void sampling_ask_ahead(Sampling *sampling) {
+    sampling->asked_ahead = true;
+    sampling->depth_ahead = depth_due(sampling);
+    sampling_ask_server(sampling, sampling->depth_ahead, sampling->next_tick);
+    set_timer(sampling);
 }
 
 void sampling_start(Sampling *sampling, Crew *crew, Config *config, SampleFunction *deliver, void *context) {
@@ -79,10 +123,11 @@ void sampling_start(Sampling *sampling, Crew *crew, Config *config, SampleFuncti
         .round.sample = sample_blank(),
         .worker = worker_new(crew->loop, "sampler"),
         .db = db_new(config, true),
+        .next_tick = clock_steady(),
     };
-    ev_timer_init(&sampling->tick, on_tick, 0, 1);
+    ev_init(&sampling->tick, on_tick);
     sampling->tick.data = sampling;
-    ev_timer_start(crew->loop, &sampling->tick);
+    set_timer(sampling);
 }
 
 void sampling_configure(Sampling *sampling, Config *config) {
@@ -90,15 +135,18 @@ void sampling_configure(Sampling *sampling, Config *config) {
         sampling->ticks_to_probe = config->triggers.probing_interval;
     if (sampling->ticks_to_sample > config->history.interval)
         sampling->ticks_to_sample = config->history.interval;
-    sampling->hold_due = 0;
+    sampling->hold_due = sampling->temp_rests_until = 0;
     config_release(sampling->config);
     sampling->config = config_retain(config);
+    if (sampling_recall_server(sampling))
+        sampling_ask_ahead(sampling);
 }
 
 void sampling_stop(Sampling *sampling) {
     ev_timer_stop(sampling->crew->loop, &sampling->tick);
+    sampling->stopped = true;
     sampling->round.open = false;
-    if (sampling->asked_at > 0)
+    if (!sampling_recall_server(sampling) && !worker_idle(sampling->worker))
         db_abort(sampling->db);
 }
 

@@ -17,7 +17,13 @@ typedef struct {
     SampleFunction *deliver;
     void *context;
     ev_timer tick;
+    double next_tick; /* on the steady clock */
     int64_t ticks_to_sample, ticks_to_probe;
+    bool stopped;
+    /* The server's job for the next tick is handed in ahead, and a prompt answer makes the tick. The
+     * loop then wakes once a second instead of twice. */
+    bool asked_ahead;
+    SampleDepth depth_ahead;
 
     /* What is known of the server, for others to read. */
     ServerFacts facts;
@@ -39,9 +45,10 @@ typedef struct {
     Sampler sampler;
     uint64_t instrumented_login;
     double asked_at; /* of the server job that is out, or 0 */
-    HostMeter meter; /* belongs to the kernel lane */
+    HostMeter meter; /* belongs to the kernel lane while that is busy with it */
     bool meter_busy, temp_busy, hold_busy;
-    double temp_rests_until, hold_due;
+    double temp_bytes, temp_rests_until; /* the last level stands until the next look */
+    double hold_due;
 
     Complaint outage, cut_off, gaps[GAP_COUNT], temp_gap, instrument_complaint;
 } Sampling;

@@ -9,7 +9,7 @@
 #include "collectors/instruments.h"
 #include "collectors/temp_files.h"
 
-enum { HOLD_SECONDS = 60, HOLD_RETRY_SECONDS = 2, TEMP_REST_FACTOR = 500 };
+enum { HOLD_SECONDS = 60, HOLD_RETRY_SECONDS = 2 };
 
 typedef struct {
     Sampling *sampling;
@@ -75,7 +75,13 @@ static void host_done(void *argument) {
 
 void sampling_ask_host(Sampling *sampling) {
     /* The first login may yet show that a loopback address is a tunnel to elsewhere. */
-    if (!sampling->meter_busy && sampling->place.local && (sampling->facts.login || sampling->down_since > 0))
+    if (sampling->meter_busy || !sampling->place.local || !(sampling->facts.login || sampling->down_since > 0))
+        return;
+    /* Waking a thread and being woken by it costs twice what such a reading does. */
+    double now = clock_steady();
+    if (host_meter_never_waits(&sampling->meter, &sampling->place, now))
+        host_meter_read(&sampling->meter, &sampling->place, now, &sampling->round.sample);
+    else
         sampling->meter_busy = submit_to_round(job_new(sampling), LANE_KERNEL, read_host, host_done);
 }
 
@@ -91,9 +97,10 @@ static void temp_files_done(void *argument) {
     Job *job = argument;
     Sampling *sampling = job->sampling;
     sampling->temp_busy = false;
-    /* With tens of thousands of open files the walk is slow, so it may take only a small share of the time. */
+    sampling->temp_bytes = job->result.sample.metrics[METRIC_TEMP_BYTES];
     sampling->temp_rests_until =
-        job->cpu_seconds > 0.005 ? clock_steady() + fmin(60, TEMP_REST_FACTOR * job->cpu_seconds) : 0;
+        clock_steady() +
+        temp_files_rest(sampling->temp_bytes, (double)sampling->config->triggers.temp_files_growth, job->cpu_seconds);
     if (table_usable(job->table))
         complaint_end(&sampling->temp_gap, "temp files are known again");
     else if (job->table->status == STATUS_DENIED)
@@ -104,7 +111,11 @@ static void temp_files_done(void *argument) {
 }
 
 void sampling_ask_temp_files(Sampling *sampling) {
-    if (!sampling->temp_busy && sampling->place.pid && clock_steady() >= sampling->temp_rests_until)
+    if (sampling->temp_busy || !sampling->place.pid)
+        return;
+    if (clock_steady() < sampling->temp_rests_until)
+        sampling->round.sample.metrics[METRIC_TEMP_BYTES] = sampling->temp_bytes;
+    else
         sampling->temp_busy = submit_to_round(job_new(sampling), LANE_TEMP, read_temp_files, temp_files_done);
 }
 
@@ -126,6 +137,7 @@ static void place_found(void *argument) {
     if (is_news)
         sampling->previous_pid = sampling->place.pid;
     sampling->place = job->place;
+    sampling->temp_rests_until = 0;
     return_to_round(job);
 }
 
@@ -242,23 +254,31 @@ static void take_failure(Sampling *sampling, const Job *job) {
 static void server_done(void *argument) {
     Job *job = argument;
     Sampling *sampling = job->sampling;
-    sampling->asked_at = 0;
-    if (ev_is_active(&sampling->tick)) {
+    if (!sampling->stopped) {
+        sampling_tick_if_early(sampling);
+        sampling->asked_at = 0;
         if (job->result.answered)
             take_answer(sampling, job);
         else
             take_failure(sampling, job);
         sampling->round.sample.metrics[METRIC_PROBE] = job->depth == DEPTH_PROBE;
+        sampling_finish_if_complete(sampling);
+        sampling_ask_ahead(sampling);
     }
     job_free(job);
-    sampling_finish_if_complete(sampling);
 }
 
-void sampling_ask_server(Sampling *sampling, SampleDepth depth) {
+void sampling_ask_server(Sampling *sampling, SampleDepth depth, double when) {
     Job *job = job_new(sampling);
     job->depth = depth;
-    sampling->asked_at = clock_steady();
-    worker_submit(sampling->worker, read_server, server_done, job);
+    worker_submit_at(sampling->worker, when, read_server, server_done, job);
+}
+
+bool sampling_recall_server(Sampling *sampling) {
+    Job *job = sampling->asked_ahead ? worker_recall(sampling->worker) : NULL;
+    if (job)
+        job_free(job);
+    return job != NULL;
 }
 
 static void hold(void *argument) {

@@ -30,6 +30,7 @@ void db_disconnect(Db *db) {
     MYSQL *link = db->link;
     own_connections_replace(mysql_thread_id(link), 0);
     db->link = NULL;
+    batch_forget(&db->batch);
     guard_arm(db->guard, 1);
     own_statements_count(); /* the server counts the goodbye as a statement */
     mysql_close(link);

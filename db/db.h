@@ -95,6 +95,14 @@ Status db_change_setup(Db *db, const char *sql);
 /* Rolls back, or failing that disconnects. Leaves the last failure as it was. */
 void db_end_transaction(Db *db);
 
+/* Saves round trips for a run of statements that is the same time after time. The connection learns the run, and then
+ * sends all of it with its first statement; each call just reads its own result. A run that differs is still right.
+ * Every statement in it must be harmless whatever those before it answered. */
+typedef enum { BATCH_SAMPLE, BATCH_PROBE, BATCH_KINDS } BatchKind;
+void db_batch_begin(Db *db, BatchKind kind);
+/* Does nothing outside a run. */
+void db_batch_end(Db *db);
+
 /* How a result becomes a table. `columns` is as for table_new; each takes the result's column of the same name, or of
  * a name listed after it with colons, in any case. Columns that the result lacks are NULL. */
 typedef struct {

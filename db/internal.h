@@ -17,6 +17,12 @@ typedef struct {
     unsigned code;
 } Unsupported;
 
+typedef struct {
+    TextList runs[BATCH_KINDS]; /* as each went the last time */
+    TextList *open;             /* one of those, or NULL */
+    size_t sent, done;          /* of its statements; those in between have a result waiting */
+} Batch;
+
 struct Db {
     Config *config;
     MYSQL *link;
@@ -34,11 +40,24 @@ struct Db {
     size_t unsupported_count;
     Abandoned abandoned[ABANDONED_MAX]; /* statements that may still run on the server */
     size_t abandoned_count;
+
+    Batch batch;
 };
 
 double db_timeout(const Db *db);
 /* Sends one statement and reads its result under the deadline. A lost connection is closed. */
 Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context);
+
+/* The same, sending `packet` in its place. With NULL it was in an earlier packet, and its result is the next. */
+Status db_exchange(Db *db, const char *packet, const char *sql, DbRowFunction *take, void *context);
+/* Whether an abandoned twin of the statement may still be running. */
+bool db_holds_back(const Db *db, const char *sql);
+
+/* Leaves no result waiting unless the next is this statement's. The connection may be lost on the way. */
+void batch_make_way(Db *db, const char *sql);
+/* As db_send, after batch_make_way. */
+Status batch_send(Db *db, const char *sql, DbRowFunction *take, void *context);
+void batch_forget(Batch *batch);
 
 /* Connects and logs in. NULL, with `failure` set, if that fails or would be weaker than the settings allow. */
 MYSQL *login_open(const MysqlConfig *mysql, double timeout, DbFailure *failure);

@@ -99,7 +99,7 @@ static MYSQL *attempt(const MysqlConfig *mysql, bool tls, double timeout, DbFail
     login_clear_tls_errors();
     /* An explicit password and socket keep the library from consulting MYSQL_PWD and MYSQL_UNIX_PORT. */
     if (mysql_real_connect(link, host, mysql->user, text_or(mysql->password, ""), NULL, port,
-                           host ? NULL : text_or(mysql->socket, MARIADB_UNIX_ADDR), 0))
+                           host ? NULL : text_or(mysql->socket, MARIADB_UNIX_ADDR), CLIENT_MULTI_STATEMENTS))
         return link;
     *failure = (DbFailure){.status = STATUS_ERROR, .family = family_of(link)};
     describe_refusal(link, failure);

@@ -33,6 +33,18 @@ static bool ends_connection(unsigned code) {
            code == 1927 || code == 3169 || code == 4031;
 }
 
+/* The results of a batch come one by one, and being woken for each costs both sides more than a short nap does. */
+static bool start_result(Db *db, const char *packet) {
+    static const double BATCH_NAP_SECONDS = 0.003;
+    if (!packet)
+        return mysql_next_result(db->link) == 0;
+    if (mysql_send_query(db->link, packet, strlen(packet)) != 0)
+        return false;
+    if (db->batch.done == 0 && db->batch.sent > 1)
+        clock_sleep(BATCH_NAP_SECONDS);
+    return mysql_read_query_result(db->link) == 0;
+}
+
 static bool read_rows(Db *db, DbRowFunction *take, void *context) {
     MYSQL_RES *result = mysql_use_result(db->link);
     if (!result)
@@ -57,13 +69,11 @@ static void abandon(Db *db, const char *sql) {
     error_set(&db->failure.error, "no answer within %g s", db_timeout(db));
 }
 
-Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context) {
-    char *marked = xformat(DB_STATEMENT_MARK "%s", sql);
+Status db_exchange(Db *db, const char *packet, const char *sql, DbRowFunction *take, void *context) {
     guard_arm(db->guard, db_timeout(db));
     own_statements_count();
-    bool ok = mysql_real_query(db->link, marked, strlen(marked)) == 0 && read_rows(db, take, context);
+    bool ok = start_result(db, packet) && read_rows(db, take, context);
     bool struck = guard_disarm(db->guard);
-    free(marked);
     unsigned code = mysql_errno(db->link);
     if (struck) {
         abandon(db, sql);
@@ -77,6 +87,13 @@ Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context) {
     }
     atomic_store(&db->last_answer, clock_steady());
     return ok ? STATUS_OK : db->failure.status;
+}
+
+Status db_send(Db *db, const char *sql, DbRowFunction *take, void *context) {
+    char *marked = xformat(DB_STATEMENT_MARK "%s", sql);
+    Status status = db_exchange(db, marked, sql, take, context);
+    free(marked);
+    return status;
 }
 
 typedef struct {
@@ -94,16 +111,16 @@ static void note_if_abandoned(void *context, const DbRow *row) {
             census->running[census->count++] = census->db->abandoned[i];
 }
 
-static bool is_held_back(const Db *db, uint64_t statement) {
+bool db_holds_back(const Db *db, const char *sql) {
     for (size_t i = 0; i < db->abandoned_count; i++)
-        if (db->abandoned[i].statement == statement)
+        if (db->abandoned[i].statement == text_hash(sql))
             return true;
     return db->abandoned_count == ABANDONED_MAX;
 }
 
 /* A statement is not sent while its abandoned twin still runs, and none is while several do. */
-static Status check_abandoned(Db *db, uint64_t statement) {
-    if (!is_held_back(db, statement))
+static Status check_abandoned(Db *db, const char *sql) {
+    if (!db_holds_back(db, sql))
         return STATUS_OK;
     Census census = {.db = db};
     Status status = db_send(db, "SHOW PROCESSLIST", note_if_abandoned, &census);
@@ -114,7 +131,7 @@ static Status check_abandoned(Db *db, uint64_t statement) {
     }
     memcpy(db->abandoned, census.running, sizeof db->abandoned);
     db->abandoned_count = census.count;
-    if (!is_held_back(db, statement))
+    if (!db_holds_back(db, sql))
         return STATUS_OK;
     db->failure = (DbFailure){.status = STATUS_TIMEOUT};
     error_set(&db->failure.error, "an earlier statement that timed out is still running on the server");
@@ -131,19 +148,25 @@ static bool is_known_unsupported(Db *db, uint64_t statement) {
     return false;
 }
 
+static Status send_if_safe(Db *db, const char *sql, DbRowFunction *take, void *context) {
+    batch_make_way(db, sql);
+    Status status = db->link ? check_abandoned(db, sql) : db->failure.status;
+    if (status != STATUS_OK)
+        return status;
+    status = batch_send(db, sql, take, context);
+    if (status == STATUS_UNSUPPORTED && db->unsupported_count < UNSUPPORTED_MAX)
+        db->unsupported[db->unsupported_count++] = (Unsupported){text_hash(sql), db->failure.code};
+    return status;
+}
+
 Status db_query_once(Db *db, const char *sql, DbRowFunction *take, void *context) {
     if (!db->link) {
         db->failure = (DbFailure){.status = STATUS_ERROR};
         error_set(&db->failure.error, "the connection was lost");
         return STATUS_ERROR;
     }
-    uint64_t statement = text_hash(sql);
-    Status status = is_known_unsupported(db, statement) ? STATUS_UNSUPPORTED : check_abandoned(db, statement);
-    if (status == STATUS_OK) {
-        status = db_send(db, sql, take, context);
-        if (status == STATUS_UNSUPPORTED && db->unsupported_count < UNSUPPORTED_MAX)
-            db->unsupported[db->unsupported_count++] = (Unsupported){statement, db->failure.code};
-    }
+    Status status =
+        is_known_unsupported(db, text_hash(sql)) ? STATUS_UNSUPPORTED : send_if_safe(db, sql, take, context);
     if (status == STATUS_UNSUPPORTED)
         server_error_describe(&db->failure.error, NOTE_NOT_OFFERED " have it", db->failure.code);
     if (status == STATUS_DENIED)

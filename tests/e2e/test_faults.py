@@ -129,7 +129,7 @@ def test_link_fails_in_the_middle_of_a_result(new_server, new_recorder, pki, tls
 
 
 def test_a_statement_that_it_abandons_is_not_sent_again_while_it_runs(new_server, new_recorder):
-    """The relay turns one of the sample's statements into a wait for a row lock, which outlives its client."""
+    """The relay turns one of the probe's statements into a wait for a row lock, which outlives its client."""
     server = new_server()
     server.run("GRANT SELECT ON shop.* TO myflight@localhost")
     stuck = "SET STATEMENT max_statement_time = 0 FOR SELECT v FROM shop.accounts WHERE id = 1 LOCK IN SHARE MODE"
@@ -138,7 +138,7 @@ def test_a_statement_that_it_abandons_is_not_sent_again_while_it_runs(new_server
         @contextlib.contextmanager
         def stuck_for_good():
             stage.row_lock_holder(server)
-            link.swaps = {"SHOW ALL SLAVES STATUS": f"/* myflight */ {stuck}"}
+            link.swaps = {"information_schema.INNODB_TRX": f"/* myflight */ {stuck}"}
             yield
             assert 1 <= server.status("Innodb_row_lock_current_waits") <= 2, "at most one for each connection"
             assert len(recorder_ids(server)) <= 4
@@ -147,7 +147,7 @@ def test_a_statement_that_it_abandons_is_not_sent_again_while_it_runs(new_server
 
         recorder = new_recorder(server, mysql=tcp(link, tlsMode="disabled"))
         Ordeal(recorder).endure(stuck_for_good, "an earlier statement that timed out is still running")
-    assert "replica lag and errors are known again" in recorder.log
+    assert "transaction ages are known again" in recorder.log
 
 
 @pytest.mark.flavors("mariadb", "mysql-8.4")

@@ -60,11 +60,13 @@ class Forwarder:
             time.sleep(self.answer_pause)
 
     def swapped(self, packet):
-        for ending, statement in self.swaps.items():
-            if packet[4:5] == COM_QUERY and packet.endswith(ending.encode()):
-                body = COM_QUERY + statement.encode()
-                return len(body).to_bytes(3, "little") + packet[3:4] + body
-        return packet
+        if packet[4:5] != COM_QUERY:
+            return packet
+        body = COM_QUERY + b";".join(map(self.swapped_statement, packet[5:].split(b";")))
+        return len(body).to_bytes(3, "little") + packet[3:4] + body
+
+    def swapped_statement(self, statement):
+        return next((new.encode() for end, new in self.swaps.items() if statement.endswith(end.encode())), statement)
 
 
 def chunks(link, size=65536):
