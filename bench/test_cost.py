@@ -8,17 +8,21 @@ import time
 
 import pytest
 import workload
+from harness.recording import Recording
 from harness.waiting import wait_for
 
 pytestmark = pytest.mark.flavors("mariadb")
-WINDOW = 120  # two routine snapshots
+WINDOW = 300  # five routine snapshots, and long enough to fill the history
 # CPU is still sampled, but the benchmark's own load fires no incident.
 IGNORE_NEIGHBOURS = {"triggers": {"cpuUtilizationThresholdPercent": 0}}
 
 
 def test_cpu_beside_pt_stalk_and_idle_memory(new_server, new_recorder, tmp_path):
+    """As in steady service: with a week of files to keep track of."""
     server = new_server()
-    recorder = workload.profiled(new_recorder, server, **IGNORE_NEIGHBOURS).start()
+    recorder = workload.profiled(new_recorder, server, **IGNORE_NEIGHBOURS)
+    workload.plant_a_week(recorder.ring, new_recorder(server).snapshot().path, incident_every=500)
+    recorder.start()
     files = [f"--{name}={tmp_path / name}" for name in ("dest", "pid", "log")]
     options = ["--interval=1", "--threshold=100000", f"--socket={server.socket}", "--user=root"]
     stalk = subprocess.Popen(["pt-stalk", *files, *options], stdout=subprocess.DEVNULL, start_new_session=True)
@@ -35,8 +39,9 @@ def test_cpu_beside_pt_stalk_and_idle_memory(new_server, new_recorder, tmp_path)
     workload.report(
         myflight_ms_a_second=round(ours, 2),
         pt_stalk_ms_a_second=round(theirs, 1),
-        ratio=f"1/{theirs / ours:.0f}",
+        ratio=f"1/{theirs / ours:.1f}",
         idle_mb=round(memory, 1),
+        of_which_its_own=round(workload.memory_mb(recorder.process.pid, "RssAnon"), 1),
     )
     assert ours <= theirs / 30 and memory <= 10
 
@@ -83,22 +88,38 @@ def test_a_weeks_ring(new_server, new_recorder):
 
 
 def test_throughput_with_the_recorder_on(new_server, new_recorder):
-    """Short runs in the order off, on, on, off, so that a drift of the machine cancels out."""
+    """A machine's speed wanders by far more than 1% between whole runs, so the pairs are seconds of one run.
+
+    They go off, on, on, off, which cancels a drift. The recorder is off while it is suspended, and takes a sample as
+    soon as it is resumed.
+    """
+    rounds = 150
     server = new_server()
     workload.prepare(server)
-    recorder = workload.profiled(new_recorder, server, **IGNORE_NEIGHBOURS)
+    recorder = workload.profiled(new_recorder, server, **IGNORE_NEIGHBOURS).start()
+    load = workload.sysbench_command(server, "oltp_read_only", "--threads=4", f"--time={5 * rounds}", "run")
+    sysbench = subprocess.Popen(load, stdout=subprocess.DEVNULL)
 
     def rate(recording):
-        if recording:
-            recorder.start()
-        measured = workload.run(server, "oltp_read_only", seconds=4, threads=4)[1]
-        recorder.stop()
-        return measured
+        started, before = time.monotonic(), server.status("Com_select")
+        recorder.process.send_signal(signal.SIGCONT if recording else signal.SIGSTOP)
+        time.sleep(0.95)
+        return (server.status("Com_select") - before) / (time.monotonic() - started)
 
-    losses = []
-    for _ in range(8):
-        off, on, on_again, off_again = (rate(recording) for recording in (False, True, True, False))
-        losses.append(1 - (on + on_again) / (off + off_again))
-    mean, error = statistics.mean(losses), statistics.stdev(losses) / len(losses) ** 0.5
-    workload.report(throughput_lost=f"{mean:.1%} ± {error:.1%} (pairs from {min(losses):.1%} to {max(losses):.1%})")
-    assert mean <= 0.01
+    try:
+        time.sleep(5)
+        rates = [[rate(recording) for recording in (False, True, True, False)] for _ in range(rounds)]
+        assert sysbench.poll() is None
+    finally:
+        recorder.process.send_signal(signal.SIGCONT)
+        sysbench.kill()
+    recorder.stop()
+    samples = sum(len(Recording(path)["history"].numbers("statements")) for path in recorder.files("routine"))
+    usual = statistics.mean(off + off_again for off, _, _, off_again in rates)
+    losses = [(off - on - on_again + off_again) / usual for off, on, on_again, off_again in rates]
+    mean, deviation = statistics.mean(losses), statistics.stdev(losses)
+    workload.report(
+        throughput_lost=f"{mean:.2%} ± {1.96 * deviation / rounds**0.5:.2%} at 95% (one round: ± {deviation:.1%})",
+        selects_a_second=round(usual / 2),
+    )
+    assert samples >= 2 * rounds and mean <= 0.01

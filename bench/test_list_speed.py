@@ -1,7 +1,5 @@
 """`myflight list` over a full week."""
 
-import datetime
-import os
 import time
 
 import pytest
@@ -12,12 +10,7 @@ from harness.recorder import myflight
 @pytest.mark.flavors("mariadb")
 @pytest.mark.parametrize("incident_every", [50, 1])
 def test_a_week_is_listed_in_under_a_second(server, new_recorder, tmp_path, incident_every):
-    real = new_recorder(server).snapshot().path
-    for minute in range(7 * 1440):
-        when = datetime.datetime(2026, 10, 4) + datetime.timedelta(minutes=minute)
-        kind = "routine" if minute % incident_every else "incident.manual"
-        (tmp_path / "week" / f"{when:%a}").mkdir(parents=True, exist_ok=True)
-        os.link(real, tmp_path / f"week/{when:%a}/{when:%Y-%m-%dT%H-%M-%SZ}.{kind}.gz")
+    workload.plant_a_week(tmp_path / "week", new_recorder(server).snapshot().path, incident_every)
     started = time.monotonic()
     listed = len(myflight("list", tmp_path / "week").stdout.splitlines()) - 1
     seconds = time.monotonic() - started

@@ -1,5 +1,6 @@
 """sysbench against a test server, and what a process costs."""
 
+import datetime
 import os
 import re
 import socket
@@ -81,3 +82,13 @@ def timed_snapshot(recorder):
         reply = control.makefile().read()
     assert reply.startswith("ok\n"), reply
     return time.monotonic() - started, reply[3:]
+
+
+def plant_a_week(ring, recording, incident_every):
+    """A file for each minute of the last seven days, all links to one recording."""
+    now = datetime.datetime.now(datetime.timezone.utc)
+    for minute in range(7 * 1440):
+        when = now - datetime.timedelta(minutes=minute)
+        kind = "routine" if minute % incident_every else "incident.manual"
+        (ring / f"{when:%a}").mkdir(parents=True, exist_ok=True)
+        os.link(recording, ring / f"{when:%a}/{when:%Y-%m-%dT%H-%M-%SZ}.{kind}.gz")

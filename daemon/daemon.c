@@ -1,6 +1,5 @@
 #include "daemon/daemon.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -297,9 +296,6 @@ static bool open_ring(Daemon *daemon, Error *error) {
 
 bool daemon_run(const ConfigSource *source, Config *config, Error *error) {
     static Daemon daemon; /* static, because threads that are stuck may outlive this call */
-    /* One arena and a fixed threshold let the memory of a large snapshot go back to the system. */
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_THRESHOLD, 512 * 1024);
     daemon = (Daemon){.source = source, .config = config, .loop = ev_default_loop(EVFLAG_NOENV)};
     daemon.started_at = clock_steady();
     watch_signals(&daemon);

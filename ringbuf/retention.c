@@ -15,7 +15,7 @@ typedef struct {
  * would keep them and drop each new file as soon as the next one came. */
 static size_t find_oldest(const RingFile *files, size_t count, int64_t latest_time) {
     enum { LONGEST_DELAY = 3600 }; /* between a file's date and its writing */
-    while (latest_time && count && files[count - 1].name.time > latest_time + LONGEST_DELAY)
+    while (latest_time && count && files[count - 1].time > latest_time + LONGEST_DELAY)
         count--;
     return count;
 }
@@ -26,7 +26,7 @@ static RingFile *by_age(const Plan *plan, size_t rank) {
 
 static void doom(Plan *plan, RingFile *file) {
     file->doomed = true;
-    *(file->name.kind == KIND_STATEMENTS ? &plan->statements_over : &plan->snapshots_over) -= file->size;
+    *(file->kind == KIND_STATEMENTS ? &plan->statements_over : &plan->snapshots_over) -= file->size;
     plan->space_wanted -= file->size;
 }
 
@@ -34,8 +34,7 @@ static void doom(Plan *plan, RingFile *file) {
 static void drop(Plan *plan, FileKind first, FileKind last, const int64_t *excess, double spared_from) {
     for (size_t i = 0; *excess > 0 && i < plan->count; i++) {
         RingFile *file = by_age(plan, i);
-        if (!file->doomed && file->name.kind >= first && file->name.kind <= last &&
-            (double)file->name.time < spared_from)
+        if (!file->doomed && file->kind >= first && file->kind <= last && (double)file->time < spared_from)
             doom(plan, file);
     }
 }
@@ -51,9 +50,9 @@ bool retention_plan(RingFile *files, size_t count, const RetentionPolicy *policy
     *(statements ? &plan.statements_over : &plan.snapshots_over) += policy->incoming;
     for (size_t i = 0; i < count; i++) {
         RingFile *file = &files[i];
-        *(file->name.kind == KIND_STATEMENTS ? &plan.statements_over : &plan.snapshots_over) += file->size;
+        *(file->kind == KIND_STATEMENTS ? &plan.statements_over : &plan.snapshots_over) += file->size;
         file->doomed = false;
-        if (policy->now - (double)file->name.time > policy->max_age)
+        if (policy->now - (double)file->time > policy->max_age)
             doom(&plan, file);
     }
     /* The budgets come first: what they free may be all that the disk needs. A follow-up goes with its incident. */

@@ -5,9 +5,12 @@
 
 #include "ringbuf/name.h"
 
+/* Small, since the daemon keeps one for each of a week's 10,000 files. */
 typedef struct {
-    RingName name;
-    int64_t size;
+    int64_t time, size;
+    unsigned copy;
+    uint16_t trigger; /* a place in the ring's list of names */
+    uint8_t kind;     /* a FileKind */
     bool doomed;
 } RingFile;
 

@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/text_list.h"
 #include "ringbuf/atomic.h"
 
 /* Reading a week's folders costs as much as a minute of recording, so the list is kept and only now and then checked
@@ -27,6 +28,7 @@ struct Ring {
     unsigned losses;
     RingFile *files; /* in order of time */
     size_t count;
+    TextList triggers; /* those in their names, each once */
     double scanned_at;
     int64_t latest_time; /* in the name of the last snapshot that came to be written */
 };
@@ -40,6 +42,7 @@ Ring *ring_new(const char *directory, bool owner) {
 void ring_free(Ring *ring) {
     file_close(ring->folder);
     free(ring->files);
+    text_list_free(&ring->triggers);
     free(ring->directory);
     free(ring);
 }
@@ -53,6 +56,24 @@ RingUsage ring_usage(const Ring *ring) {
     for (size_t i = 0; i < ring->count; i++)
         usage.bytes += ring->files[i].size;
     return usage;
+}
+
+static void add_file(Ring *ring, const RingName *name, int64_t size) {
+    size_t trigger = 0;
+    while (trigger < ring->triggers.count && !text_equal(ring->triggers.items[trigger], name->trigger))
+        trigger++;
+    if (trigger > UINT16_MAX)
+        return;
+    if (trigger == ring->triggers.count)
+        text_list_add(&ring->triggers, name->trigger);
+    *ARRAY_ADD(ring->files, ring->count) =
+        (RingFile){name->time, size, name->copy, (uint16_t)trigger, (uint8_t)name->kind, false};
+}
+
+static RingName name_of(const Ring *ring, const RingFile *file) {
+    RingName name = {.time = file->time, .copy = file->copy, .kind = file->kind};
+    text_copy(name.trigger, sizeof name.trigger, ring->triggers.items[file->trigger]);
+    return name;
 }
 
 static int open_weekday(const Ring *ring, const char *weekday) {
@@ -69,20 +90,21 @@ static void scan_folder(Ring *ring, const char *weekday, bool clean) {
             unlinkat(fd, entry->d_name, 0);
         else if (ring_name_parse(entry->d_name, &name) && text_equal(ring_name_folder(&name).text, weekday) &&
                  fstatat(fd, entry->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(file.st_mode))
-            *ARRAY_ADD(ring->files, ring->count) = (RingFile){.name = name, .size = file.st_size};
+            add_file(ring, &name, file.st_size);
     }
     if (folder)
         closedir(folder);
 }
 
 static int by_time(const void *left, const void *right) {
-    const RingName *a = &((const RingFile *)left)->name, *b = &((const RingFile *)right)->name;
+    const RingFile *a = left, *b = right;
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->copy, b->copy);
 }
 
 static void scan(Ring *ring, bool clean) {
     static const char *const FOLDERS[] = {".", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
     ring->count = 0;
+    text_list_free(&ring->triggers);
     for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
         scan_folder(ring, FOLDERS[i], clean);
     array_sort(ring->files, ring->count, sizeof *ring->files, by_time);
@@ -127,8 +149,9 @@ static void delete_doomed(Ring *ring) {
             continue;
         }
         struct stat found;
-        NameText name = ring_name_file(&file->name);
-        int folder = open_weekday(ring, ring_name_folder(&file->name).text);
+        RingName parts = name_of(ring, file);
+        NameText name = ring_name_file(&parts);
+        int folder = open_weekday(ring, ring_name_folder(&parts).text);
         if (fstatat(folder, name.text, &found, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(found.st_mode))
             unlinkat(folder, name.text, 0);
         file_close(folder);
@@ -172,9 +195,9 @@ bool ring_publish(int folder, RingName *name, const Buffer *content) {
     return false;
 }
 
-static void remember(Ring *ring, RingFile file) {
-    *ARRAY_ADD(ring->files, ring->count) = file;
-    if (ring->count > 1 && by_time(&ring->files[ring->count - 2], &file) > 0)
+static void remember(Ring *ring, const RingName *name, int64_t size) {
+    add_file(ring, name, size);
+    if (ring->count > 1 && by_time(&ring->files[ring->count - 2], &ring->files[ring->count - 1]) > 0)
         array_sort(ring->files, ring->count, sizeof *ring->files, by_time);
 }
 
@@ -197,7 +220,7 @@ bool ring_write(Ring *ring, RingName name, const Buffer *content, const Retentio
     file_close(folder);
     if (!ok)
         return error_set(error, "cannot write in %s: %s", ring->directory, strerror(errno));
-    remember(ring, (RingFile){.name = name, .size = (int64_t)content->length});
+    remember(ring, &name, (int64_t)content->length);
     buffer_printf(path, "%s%s%s/%s", ring->directory, text_ends(ring->directory, "/") ? "" : "/",
                   ring_name_folder(&name).text, ring_name_file(&name).text);
     return true;

@@ -31,9 +31,11 @@ static void drop_oldest(History *history) {
         history->first_activity = history->first;
 }
 
+/* In small steps: the ring turns through all of its room, used or not. */
 static void grow(History *history) {
     History old = *history;
-    history->capacity = old.capacity ? old.capacity * 2 : 64;
+    size_t wanted = old.capacity + old.capacity / 8 + 16;
+    history->capacity = wanted < SAMPLES_MAX ? wanted : SAMPLES_MAX;
     history->entries = xcalloc(history->capacity, sizeof(HistoryEntry));
     for (uint64_t serial = old.first; old.capacity && serial < old.end; serial++)
         *entry_at(history, serial) = *entry_at(&old, serial);

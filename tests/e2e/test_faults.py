@@ -133,7 +133,7 @@ def test_a_statement_that_it_abandons_is_not_sent_again_while_it_runs(new_server
     server = new_server()
     server.run("GRANT SELECT ON shop.* TO myflight@localhost")
     stuck = "SET STATEMENT max_statement_time = 0 FOR SELECT v FROM shop.accounts WHERE id = 1 LOCK IN SHARE MODE"
-    with Forwarder(server.port, swaps={"nothing yet": ""}) as link:
+    with Forwarder(server.port, swaps={}) as link:
 
         @contextlib.contextmanager
         def stuck_for_good():

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "collectors/host_meter.h"
+#include "collectors/temp_files.h"
 
 #define GROUPS "sys/fs/cgroup/"
 #define V2_MOUNT "30 1 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"
@@ -125,4 +126,32 @@ TEST(what_cannot_be_read_is_unknown) {
     Sample remote = measure((ServerPlace){0});
     for (size_t i = 0; i < METRIC_COUNT; i++)
         assert_near(remote.metrics[i], NAN);
+}
+
+TEST(temp_files_are_looked_at_before_they_could_reach_their_threshold) {
+    assert_near(temp_files_rest(1e9, 10e9, 0.001), 18);
+    assert_near(temp_files_rest(11e9, 10e9, 0.001), 0);
+    assert_near(temp_files_rest(NAN, 10e9, 0.001), 0);
+    assert_near(temp_files_rest(0, 100e9, 0.001), 30);
+    assert_near(temp_files_rest(11e9, 0, 0.001), 30);
+    assert_near(temp_files_rest(11e9, 10e9, 0.02), 10);
+}
+
+TEST(only_open_files_without_a_cgroup_limit_are_safe_to_read_on_the_loop) {
+    ServerPlace place = server(), restarted = server();
+    restarted.start_ticks++;
+    HostMeter meter = {0};
+    Sample sample = sample_blank();
+    make_machine("0::/pod\n", V2_MOUNT);
+    set_counters(100);
+    assert_false(host_meter_never_waits(&meter, &place, 100));
+    host_meter_read(&meter, &place, 100, &sample);
+    assert_true(host_meter_never_waits(&meter, &place, 159));
+    assert_false(host_meter_never_waits(&meter, &restarted, 101));
+    assert_false(host_meter_never_waits(&meter, &place, 160));
+
+    scratch_write(GROUPS "pod/memory.max", "1000000\n");
+    host_meter_read(&meter, &place, 160, &sample);
+    assert_false(host_meter_never_waits(&meter, &place, 161));
+    host_meter_free(&meter);
 }

@@ -21,7 +21,7 @@ static void start(int64_t max_files, int64_t disk_files) {
 }
 
 static int by_time(const void *a, const void *b) {
-    return COMPARE(((const RingFile *)a)->name.time, ((const RingFile *)b)->name.time);
+    return COMPARE(((const RingFile *)a)->time, ((const RingFile *)b)->time);
 }
 
 static bool add(FileKind kind) {
@@ -43,7 +43,7 @@ static bool add(FileKind kind) {
         if (!rig.files[i].doomed)
             rig.files[left++] = rig.files[i];
     if (room)
-        rig.files[left++] = (RingFile){.name = {.time = (int64_t)rig.wall, .kind = kind}, .size = FILE_SIZE};
+        rig.files[left++] = (RingFile){.time = (int64_t)rig.wall, .kind = (uint8_t)kind, .size = FILE_SIZE};
     rig.count = left;
     if (left > 1 && by_time(&rig.files[left - 2], &rig.files[left - 1]) > 0)
         array_sort(rig.files, left, sizeof *rig.files, by_time);
@@ -66,14 +66,14 @@ static void run_days(int days) {
 static size_t count_of(FileKind kind) {
     size_t count = 0;
     for (size_t i = 0; i < rig.count; i++)
-        count += rig.files[i].name.kind == kind;
+        count += rig.files[i].kind == kind;
     return count;
 }
 
 TEST(the_ring_holds_exactly_a_week) {
     start(PLENTY, PLENTY);
     run_days(10);
-    assert_int_equal(rig.files[0].name.time, rig.wall - WEEK);
+    assert_int_equal(rig.files[0].time, rig.wall - WEEK);
     assert_int_equal(rig.count, 7 * PER_DAY + 1);
 }
 
@@ -83,7 +83,7 @@ TEST(short_of_size_or_disk_it_keeps_the_weeks_incidents_and_the_latest_routine_f
         run_days(10);
         assert_int_equal(rig.count, 100);
         assert_int_equal(count_of(KIND_INCIDENT), 7);
-        assert_int_equal(rig.files[7].name.time, rig.wall - 92 * PACE);
+        assert_int_equal(rig.files[7].time, rig.wall - 92 * PACE);
     }
 }
 
@@ -138,8 +138,8 @@ TEST(after_a_step_a_full_ring_keeps_what_was_written_last) {
         add_many(KIND_ROUTINE, 100);
         rig.wall += direction * WEEK;
         add_many(KIND_ROUTINE, 100);
-        assert_int_equal(rig.files[0].name.time, rig.wall - 99 * PACE);
-        assert_int_equal(rig.files[99].name.time, rig.wall);
+        assert_int_equal(rig.files[0].time, rig.wall - 99 * PACE);
+        assert_int_equal(rig.files[99].time, rig.wall);
     }
 }
 

@@ -44,7 +44,7 @@ class Forwarder:
             answers.join()
 
     def requests(self, client):
-        for request in map(self.swapped, packets(client)) if self.swaps else chunks(client):
+        for request in map(self.swapped, packets(client)) if self.swaps is not None else chunks(client):
             self.sent += request
             yield request
 
@@ -75,8 +75,12 @@ def chunks(link, size=65536):
 
 def packets(link):
     with link.makefile("rb") as stream:
-        while header := stream.read(4):
-            yield header + stream.read(int.from_bytes(header[:3], "little"))
+        yield from split_packets(stream)
+
+
+def split_packets(stream):
+    while header := stream.read(4):
+        yield header + stream.read(int.from_bytes(header[:3], "little"))
 
 
 def relay(pieces, target):
