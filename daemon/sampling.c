@@ -90,7 +90,7 @@ static void tick(Sampling *sampling) {
         sampling->ticks_to_probe = sampling->config->triggers.probing_interval;
         sampling_ask_temp_files(sampling);
     }
-    sampling->asked_at = clock_steady();
+    sampling->asked_at = asked ? fmax(due, clock_steady() - PROMPT_SECONDS) : clock_steady();
     if (!asked)
         sampling_ask_server(sampling, depth, 0);
     sampling_hold_connection(sampling);

@@ -58,7 +58,7 @@ function heatView(table) {
 function rateView(_, report) {
   const data = rateCharts(report);
   const stack = new ChartStack(data, 70);
-  stack.pick(data.charts[0].series[0].values.reduce((best, value, i, all) => (value > all[best] ? i : best), 0));
+  stack.pickPeak(data.charts[0]);
   return stack.element;
 }
 

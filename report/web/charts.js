@@ -72,6 +72,11 @@ export class ChartStack {
     this.onPick?.(this.picked);
   }
 
+  /** @param {Chart} chart */
+  pickPeak({ series: [{ values }] }) {
+    this.pick(values.reduce((best, value, i) => (value > (values[best] || 0) ? i : best), 0));
+  }
+
   /** @param {number} point */
   hover(point) {
     this.cursor = point;

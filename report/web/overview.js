@@ -67,8 +67,7 @@ function chartsView(report) {
   const moment = el('section', { id: 'moment', class: 'panel moment' });
   const stack = new ChartStack(data, hasSamples ? 50 : 200, (point) =>
     fill(moment, ...(hasSamples ? connectionsAt(report, point) : statementsAt(report, data.times[point]))));
-  const { values } = (data.charts.find(({ solid }) => solid) ?? data.charts[0]).series[0];
-  stack.pick(values.reduce((best, value, i) => (value > (values[best] || 0) ? i : best), 0));
+  stack.pickPeak(data.charts.find(({ solid }) => solid) ?? data.charts[0]);
   const reset = button(() => stack.window.show(0, Infinity), 'Show all');
   reset.className = 'end';
   const charts = panel('charts', heading('Charts', muted('Click a moment for its SQL. Drag to zoom.'), reset),
