@@ -30,7 +30,7 @@ SANITIZED := BUILD=build/asan CFLAGS='-O1 -g -fsanitize=address,undefined,float-
 
 # Under root the test servers run as another user, who could not enter root's home.
 TEST_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache,$(HOME)/.cache)/myflight-tests
-MYSQL_FLAVORS := mysql-5.7,mysql-8.0,mysql-8.4,mysql-9
+MYSQL_FLAVORS := mysql-5.7 mysql-8.0 mysql-8.4 mysql-9
 PYTEST = MYFLIGHT=$(abspath $(BUILD))/myflight $(PYTHON) -m pytest
 SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
 
@@ -74,16 +74,14 @@ test: test-unit
 
 test-all: test
 	@scripts/install-packages deb deb-test
-	@scripts/install-mysql $(TEST_CACHE)
+	@scripts/install-conda $(TEST_CACHE) $(MYSQL_FLAVORS) duckdb
 	@scripts/install-mariadb-extras $(TEST_CACHE)
 	@scripts/unpack-package prometheus $(TEST_CACHE)/prometheus
-	@scripts/install-duckdb $(TEST_CACHE)
-	$(PYTEST) --flavors=$(MYSQL_FLAVORS),mariadb-extras
+	$(PYTEST) --flavors='$(MYSQL_FLAVORS) mariadb-extras'
 
 test-spark:
 	@scripts/install-packages build demo test
-	@scripts/install-duckdb $(TEST_CACHE)
-	@scripts/install-spark $(TEST_CACHE)
+	@scripts/install-conda $(TEST_CACHE) duckdb spark
 	@$(SUBMAKE) all
 	$(PYTEST) tests/e2e/test_manual.py --flavors=spark -n0
 
@@ -140,9 +138,9 @@ docs: all
 
 bench:
 	@scripts/install-packages build demo test bench
-	@scripts/install-mysql $(TEST_CACHE)
+	@scripts/install-conda $(TEST_CACHE) mysql-8.4
 	@$(SUBMAKE) all
-	$(PYTEST) bench --flavors=mariadb,mysql-8.4 -n0 -s
+	$(PYTEST) bench --flavors='mariadb mysql-8.4' -n0 -s
 
 $(BUILD)/man/%: man/%.in scripts/write-manual debian/changelog $(BUILD)/myflight
 	@mkdir -p $(@D)

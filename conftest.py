@@ -4,4 +4,4 @@ pytest_plugins = ["harness.fixtures", "harness.certificates"]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--flavors", default="mariadb", help="the servers to test against, separated by commas")
+    parser.addoption("--flavors", default="mariadb", help="the servers to test on, separated by commas or spaces")

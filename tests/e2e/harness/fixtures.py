@@ -18,7 +18,7 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(config, items):
     """Tests that need no server run with MariaDB's."""
-    selected = config.getoption("flavors").split(",")
+    selected = config.getoption("flavors").replace(",", " ").split()
 
     def flavor_of(item):
         return getattr(item, "callspec", None) and item.callspec.params.get("flavor") or "mariadb"
