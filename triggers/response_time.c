@@ -104,6 +104,13 @@ static bool assess(Baseline *baseline, const double *metrics, const BaselinePoin
     return result->stalled || (outlier && response > 2 * usual.response);
 }
 
+/* Those that wait for a lock count at once. By age alone, a two-second stall that begins just before a sample would
+ * show in none: they are a hair under a second old at the next, and free at the one after. */
+static double held_up(const double *metrics) {
+    double waiting = fmax(0, metrics[METRIC_LOCK_WAITS]) + fmax(0, metrics[METRIC_METADATA_LOCK_WAITS]);
+    return waiting > metrics[METRIC_SLOW] ? waiting : metrics[METRIC_SLOW];
+}
+
 /* Only the start of a silence is a stall. If it lasts, that is the unresponsive trigger's to report. */
 static ResponseJudgement judge_silence(const Baseline *baseline, double seconds) {
     ResponseJudgement result = {.deviations = NAN};
@@ -128,7 +135,7 @@ ResponseJudgement response_time_judge(Baseline *baseline, const Sample *sample, 
                         ? metrics[METRIC_STATEMENT_SECONDS] / metrics[METRIC_STATEMENTS]
                         : NAN,
         .running = metrics[METRIC_THREADS_RUNNING],
-        .slow = metrics[METRIC_SLOW],
+        .slow = held_up(metrics),
     };
     ResponseJudgement result = {.judged = baseline->count >= ARMED_AFTER, .deviations = NAN};
     bool abnormal = result.judged && assess(baseline, metrics, &point, sigma, &result);

@@ -88,6 +88,22 @@ TEST(of_a_production_server_only_the_stalls_fire) {
     }
 }
 
+TEST(a_collapse_with_lock_waiters_fires_before_they_are_a_second_old) {
+    static const Metric KINDS[] = {METRIC_LOCK_WAITS, METRIC_METADATA_LOCK_WAITS};
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+        Watch watch = watch_new(false);
+        run_calmly(&watch, 2000, 70);
+        Sample sample = sample_blank();
+        sample.metrics[METRIC_INTERVAL] = 1;
+        sample.metrics[METRIC_SLOW] = 0;
+        sample.metrics[KINDS[i]] = 6;
+        sample.metrics[METRIC_STATEMENTS] = 0;
+        assert_true(response_time_judge(&watch.baseline, &sample, watch.sigma).stalled);
+        sample.metrics[METRIC_STATEMENTS] = 2000;
+        assert_false(response_time_judge(&watch.baseline, &sample, watch.sigma).stalled);
+    }
+}
+
 TEST(a_workload_that_stops_and_starts_is_no_stall) {
     for (int timed = 0; timed < 2; timed++) {
         Watch watch = watch_new(timed);
