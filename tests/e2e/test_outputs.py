@@ -14,7 +14,7 @@ import pytest
 from harness import stage
 from harness.recorder import ROOT
 from harness.server import AS_ROOT, CACHE
-from harness.waiting import wait_for
+from harness.waiting import is_alive, wait_for
 
 LOCKS = {"transactionLockWaitThresholdCount": 10}
 PROMTOOL = CACHE / "prometheus/usr/bin/promtool"
@@ -140,8 +140,8 @@ def test_a_command_that_hangs_or_fails_is_reported_and_holds_up_nothing(server, 
     recorder = new_recorder(server, outputs={"onIncident": hangs, "onIncidentTimeoutSeconds": 1}).start()
     recorder.snapshot()
     recorder.wait_for_log("ran past outputs.onIncidentTimeoutSeconds")
-    stat = Path(f"/proc/{(tmp_path / 'pid').read_text().strip()}/stat")
-    recorder.wait(lambda: not stat.exists() or " Z " in stat.read_text(), "its child to be ended too")
+    child = int((tmp_path / "pid").read_text())
+    recorder.wait(lambda: not is_alive(child), "its child to be ended too")
     for command, complaint in ((["false"], "false exited with status 1"), (["/no/such"], "cannot run /no/such")):
         recorder.reload(outputs={"onIncident": command})
         recorder.snapshot()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness.access import failed_sections, login_line
-from harness.waiting import wait_for
+from harness.waiting import is_alive, wait_for
 
 pytestmark = pytest.mark.flavors("mariadb")
 INSTANCE = "project:region:instance"
@@ -31,13 +31,7 @@ class StandIn:
         return [json.loads(line) for line in self.lines("starts")]
 
     def running(self):
-        def alive(pid):
-            try:
-                return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
-            except OSError:
-                return False
-
-        return [start["pid"] for start in self.starts() if alive(start["pid"])]
+        return [start["pid"] for start in self.starts() if is_alive(start["pid"])]
 
 
 @pytest.fixture

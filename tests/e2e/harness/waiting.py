@@ -1,6 +1,14 @@
 """Waiting for conditions instead of for fixed times."""
 
 import time
+from pathlib import Path
+
+
+def is_alive(pid):
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
 
 
 def wait_for(condition, what, timeout=60):
