@@ -102,13 +102,12 @@ static void on_composed(Capture *capture) {
         recording->listener.composed(recording->listener.context, capture);
     if (capture->name.kind != KIND_ROUTINE)
         outputs_captured(&recording->recorder->outputs, &capture->snapshot);
-    bool was_large = capture->full || capture->content.length > 100000;
     Buffer content = capture->content;
     capture->content = (Buffer){0};
     capture_free(capture);
     disk_store(recording->recorder->disk, recording->name, &content, on_stored, recording);
-    if (was_large)
-        malloc_trim(0);
+    /* Even a routine file leaves some 400 kB of freed pages behind. */
+    malloc_trim(0);
 }
 
 void recorder_submit(Recorder *recorder, Capture *capture, TriggerSet fired, Listener listener) {
