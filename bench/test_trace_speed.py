@@ -31,7 +31,7 @@ def test_cost_to_a_saturated_server(new_server, new_recorder):
     server = new_server(*TRACEABLE)
     workload.prepare(server)
     ratios = []
-    for _ in range(3):
+    for _ in range(11):
         alone = workload.run(server, "oltp_read_only", seconds=5, threads=8)[1]
         with tracing(new_recorder(server)):
             ratios.append(workload.run(server, "oltp_read_only", seconds=5, threads=8)[1] / alone)
