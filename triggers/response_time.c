@@ -16,7 +16,7 @@ static const double COLLAPSED = 0.2, HALVED = 0.5, NOT_GROWN = 1.2; /* shares of
 static const double FAR_SLOWER = 10, NOTICEABLE_SECONDS = 0.01;
 
 typedef struct {
-    double rate, response, deviation, running, slow;
+    double rate, response, deviation, running, slow, waiting;
 } Usual;
 
 static const BaselinePoint *point_back(const Baseline *baseline, size_t back) {
@@ -51,9 +51,12 @@ static Usual summarise(const Baseline *baseline) {
         }
     }
     Usual usual = {.rate = usual_rate(baseline, count), .response = NAN, .running = running};
-    /* Connections that were already slow before the last few samples are not part of a new pile. */
-    usual.slow =
-        fmin(point_back(baseline, 0)->slow, fmin(point_back(baseline, 1)->slow, point_back(baseline, 2)->slow));
+    /* Connections that were already held up before the last few samples are not part of a new pile. */
+    usual.slow = usual.waiting = NAN;
+    for (size_t back = 0; back < 3; back++) {
+        usual.slow = fmin(usual.slow, point_back(baseline, back)->slow);
+        usual.waiting = fmin(usual.waiting, point_back(baseline, back)->waiting);
+    }
     if (known >= FEWEST_FOR_MEAN) {
         usual.response = sum / known;
         /* The floor keeps a machine-steady workload from making every ripple infinitely significant. */
@@ -62,9 +65,12 @@ static Usual summarise(const Baseline *baseline) {
     return usual;
 }
 
+/* Each count is compared with its own past. By age alone, a two-second stall that begins just before a sample would
+ * show in none: its waiters are a hair under a second old at the next, and free at the one after. By waiters alone,
+ * a stall would not show on a server where most connections always queue for a hot row. */
 static bool is_piling_up(const BaselinePoint *point, const Usual *usual) {
     if (!isnan(point->slow) && !isnan(usual->slow))
-        return point->slow >= usual->slow + PILE;
+        return point->slow >= usual->slow + PILE || point->waiting >= usual->waiting + PILE;
     return point->running >= usual->running + PILE;
 }
 
@@ -94,7 +100,7 @@ static bool assess(Baseline *baseline, const double *metrics, const BaselinePoin
     if (usual.rate >= BUSY_RATE && point->rate <= COLLAPSED * usual.rate && piling_up)
         snprintf(result->detail, sizeof result->detail,
                  "throughput fell to %.0f statements a second (usually %.0f) while %.0f connections piled up",
-                 point->rate, usual.rate, isnan(point->slow) ? point->running : point->slow);
+                 point->rate, usual.rate, isnan(point->slow) ? point->running : fmax(point->slow, point->waiting));
     else if (slow && (point->rate <= HALVED * usual.rate || dragging))
         snprintf(result->detail, sizeof result->detail,
                  "statements take %.20s (usually %.20s), at %.0f a second (usually %.0f)",
@@ -102,13 +108,6 @@ static bool assess(Baseline *baseline, const double *metrics, const BaselinePoin
     else
         result->stalled = false;
     return result->stalled || (outlier && response > 2 * usual.response);
-}
-
-/* Those that wait for a lock count at once. By age alone, a two-second stall that begins just before a sample would
- * show in none: they are a hair under a second old at the next, and free at the one after. */
-static double held_up(const double *metrics) {
-    double waiting = fmax(0, metrics[METRIC_LOCK_WAITS]) + fmax(0, metrics[METRIC_METADATA_LOCK_WAITS]);
-    return waiting > metrics[METRIC_SLOW] ? waiting : metrics[METRIC_SLOW];
 }
 
 /* Only the start of a silence is a stall. If it lasts, that is the unresponsive trigger's to report. */
@@ -135,7 +134,8 @@ ResponseJudgement response_time_judge(Baseline *baseline, const Sample *sample, 
                         ? metrics[METRIC_STATEMENT_SECONDS] / metrics[METRIC_STATEMENTS]
                         : NAN,
         .running = metrics[METRIC_THREADS_RUNNING],
-        .slow = held_up(metrics),
+        .slow = metrics[METRIC_SLOW],
+        .waiting = fmax(0, metrics[METRIC_LOCK_WAITS]) + fmax(0, metrics[METRIC_METADATA_LOCK_WAITS]),
     };
     ResponseJudgement result = {.judged = baseline->count >= ARMED_AFTER, .deviations = NAN};
     bool abnormal = result.judged && assess(baseline, metrics, &point, sigma, &result);

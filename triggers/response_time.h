@@ -6,9 +6,9 @@
 enum { BASELINE_SIZE = 60 };
 
 typedef struct {
-    double rate;     /* statements a second */
-    double response; /* mean seconds; NAN if unknown, or if too few statements ended */
-    double running, slow;
+    double rate;                   /* statements a second */
+    double response;               /* mean seconds; NAN if unknown, or if too few statements ended */
+    double running, slow, waiting; /* connections: in a statement, in one for a second, waiting for a lock */
 } BaselinePoint;
 
 /* The last normal samples. A zeroed Baseline is empty. */

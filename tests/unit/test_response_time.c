@@ -104,6 +104,23 @@ TEST(a_collapse_with_lock_waiters_fires_before_they_are_a_second_old) {
     }
 }
 
+TEST(a_collapse_fires_where_connections_always_queue_for_a_hot_row) {
+    Watch watch = watch_new(false);
+    Sample sample = sample_blank();
+    sample.metrics[METRIC_INTERVAL] = 1;
+    sample.metrics[METRIC_SLOW] = 0;
+    sample.metrics[METRIC_LOCK_WAITS] = 7;
+    sample.metrics[METRIC_STATEMENTS] = 200;
+    for (int i = 0; i < 30; i++)
+        assert_false(response_time_judge(&watch.baseline, &sample, watch.sigma).stalled);
+    sample.metrics[METRIC_SLOW] = sample.metrics[METRIC_LOCK_WAITS] = 8;
+    sample.metrics[METRIC_STATEMENTS] = 0;
+    ResponseJudgement judgement = response_time_judge(&watch.baseline, &sample, watch.sigma);
+    assert_true(judgement.stalled);
+    assert_string_equal(judgement.detail,
+                        "throughput fell to 0 statements a second (usually 200) while 8 connections piled up");
+}
+
 TEST(a_workload_that_stops_and_starts_is_no_stall) {
     for (int timed = 0; timed < 2; timed++) {
         Watch watch = watch_new(timed);
