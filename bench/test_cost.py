@@ -30,7 +30,9 @@ def test_cpu_beside_pt_stalk_and_idle_memory(new_server, new_recorder, tmp_path)
         time.sleep(5)
         pids = (recorder.process.pid, stalk.pid)
         before = [workload.cpu_seconds(pid) for pid in pids]
+        threads_before = workload.cpu_by_thread(pids[0])
         time.sleep(WINDOW)
+        used, wakings = (now - then for now, then in zip(workload.cpu_by_thread(pids[0]), threads_before))
         assert stalk.poll() is None
         ours, theirs = [(workload.cpu_seconds(pid) - then) * 1000 / WINDOW for pid, then in zip(pids, before)]
     finally:
@@ -40,6 +42,8 @@ def test_cpu_beside_pt_stalk_and_idle_memory(new_server, new_recorder, tmp_path)
         myflight_ms_a_second=round(ours, 2),
         pt_stalk_ms_a_second=round(theirs, 1),
         ratio=f"1/{theirs / ours:.1f}",
+        by_thread=", ".join(f"{name} {time_used / used.total():.0%}" for name, time_used in used.most_common()),
+        wakings_a_second=round(wakings.total() / WINDOW, 1),
         idle_mb=round(memory, 1),
         of_which_its_own=round(workload.memory_mb(recorder.process.pid, "RssAnon"), 1),
     )

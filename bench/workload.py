@@ -1,5 +1,6 @@
 """sysbench against a test server, and what a process costs."""
 
+import collections
 import datetime
 import os
 import re
@@ -45,10 +46,21 @@ def report(**figures):
     print("\n" + "\n".join(f"  {name.replace('_', ' ')}: {value}" for name, value in figures.items()))
 
 
+def cpu_by_thread(pid):
+    """Nanoseconds on a CPU, and times put on one, by the threads' names."""
+    time_used, wakings = collections.Counter(), collections.Counter()
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        name = (task / "comm").read_text().strip()
+        used, _, runs = map(int, (task / "schedstat").read_text().split())
+        time_used[name] += used
+        wakings[name] += runs
+    return time_used, wakings
+
+
 def cpu_seconds(pid):
     """Its own, and that of the children that it has waited for."""
     fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    own = sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    own = sum(cpu_by_thread(pid)[0].values()) / 1e9
     return own + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
