@@ -17,7 +17,10 @@ static void restart_without_thread_caches(char *const *argv) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands over the path as a number. */
     const char *program = (const char *)getauxval(AT_EXECFN);
     /* A privileged program loses the variable on the way, and would start again for ever. */
-    if (!tunables && program && !getauxval(AT_SECURE) && setenv(TUNABLES, NO_THREAD_CACHES, 0) == 0)
+    bool privileged = getauxval(AT_SECURE);
+    /* When the loader itself was the command, its options, such as a library path, would be lost. */
+    bool through_loader = !getauxval(AT_BASE);
+    if (!tunables && program && !privileged && !through_loader && setenv(TUNABLES, NO_THREAD_CACHES, 0) == 0)
         execv(program, argv);
     if (text_equal(getenv(TUNABLES), NO_THREAD_CACHES))
         unsetenv(TUNABLES);

@@ -85,6 +85,11 @@ void log_start_daemon(void) {
     outbox = outbox_new("log", deliver);
 }
 
+void log_flush(double seconds) {
+    if (outbox)
+        outbox_flush(outbox, seconds);
+}
+
 bool log_has_fields(void) {
     return style == STYLE_JOURNAL;
 }

@@ -11,6 +11,9 @@
 /* Switches from a command's plain messages to a daemon's: the journal, or lines with time and level. */
 void log_start_daemon(void);
 PRINTF_LIKE(2, 3) void log_message(int priority, const char *format, ...);
+/* Before a daemon exits: gives a slow reader up to `seconds` to take the last messages. */
+void log_flush(double seconds);
+#define LOG_FAILURE_SECONDS 5 /* for the message that says why it cannot go on */
 
 /* `fields`, each NAME=value, go to the journal, and are dropped when the log is not the journal. */
 void log_with_fields(int priority, const char *text, const TextList *fields);

@@ -79,3 +79,13 @@ bool outbox_post(Outbox *outbox, void *message, size_t bytes) {
     pthread_mutex_unlock(&outbox->lock);
     return has_room;
 }
+
+void outbox_flush(Outbox *outbox, double seconds) {
+    double until = clock_steady() + seconds;
+    pthread_mutex_lock(&outbox->lock);
+    while (outbox->first && seconds > 0) {
+        thread_wait(&outbox->changed, &outbox->lock, seconds);
+        seconds = until - clock_steady();
+    }
+    pthread_mutex_unlock(&outbox->lock);
+}

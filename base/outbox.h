@@ -13,3 +13,5 @@ typedef void DeliveryFunction(void *message, size_t dropped);
 Outbox *outbox_new(const char *name, DeliveryFunction *deliver);
 /* False if too much is waiting: the message then stays with the caller. */
 bool outbox_post(Outbox *outbox, void *message, size_t bytes);
+/* Waits until all is delivered, for at most `seconds`. */
+void outbox_flush(Outbox *outbox, double seconds);

@@ -17,6 +17,7 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure) {
         log_error("cannot start a thread: %s", strerror(failure));
+        log_flush(LOG_FAILURE_SECONDS);
         exit(EXIT_FAILURE);
     }
     pthread_setname_np(thread, name);

@@ -2,8 +2,7 @@
 #include "cli/command.h"
 #include "daemon/daemon.h"
 
-static int run(Arguments *arguments) {
-    log_start_daemon();
+static int record(Arguments *arguments) {
     Config *config = command_load_config(arguments);
     if (!config)
         return EXIT_USAGE;
@@ -12,6 +11,14 @@ static int run(Arguments *arguments) {
         return EXIT_OK;
     log_error("%s", error.text);
     return EXIT_FAILED;
+}
+
+static int run(Arguments *arguments) {
+    log_start_daemon();
+    int status = record(arguments);
+    if (status != EXIT_OK)
+        log_flush(LOG_FAILURE_SECONDS);
+    return status;
 }
 
 const Command COMMAND_RUN = {

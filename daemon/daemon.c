@@ -237,6 +237,7 @@ static void finish(Daemon *daemon) {
     if (unwritten)
         log_error("%s could not be written", label_count((double)unwritten, "snapshot").text);
     log_info("stopped");
+    log_flush(daemon->stop_asked_at + STOP_AFTER - clock_steady());
     if (!is_idle(daemon) || daemon->recorder.recordings)
         _exit(EXIT_SUCCESS);
     control_free(daemon->control);

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from harness import stage
 from harness.ordeal import Ordeal
+from harness.recorder import BINARY
 from harness.recording import Recording
 from harness.server import AS_ROOT
 from harness.waiting import wait_for
@@ -147,6 +148,26 @@ def test_state_file_damaged(server, new_recorder, tmp_path, damage):
     assert recorder.log.count("cooldowns start afresh") == 1 and precious.read_text() == "mine"
 
 
+def fill_pipe(end):
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            os.write(end, b"\n")
+
+
+def test_why_it_cannot_start_reaches_a_slow_reader(new_recorder):
+    recorder = new_recorder(None, triggers={"probeThreshold": "many"})
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    fill_pipe(write_end)
+    os.set_blocking(write_end, True)
+    process = subprocess.Popen([BINARY, "run", "-c", recorder.config], stderr=write_end)
+    os.close(write_end)
+    time.sleep(1)  # the fault itself: longer than a message is waited for
+    with open(read_end) as log:
+        assert "triggers.probeThreshold" in log.read()
+    assert process.wait() == 2
+
+
 def test_log_not_read(server, new_recorder, tmp_path):
     """As when the journal waits for a disk that hangs."""
     recorder = new_recorder(server)
@@ -160,9 +181,7 @@ def test_log_not_read(server, new_recorder, tmp_path):
     def clogged():
         reader.send_signal(signal.SIGSTOP)
         os.waitpid(reader.pid, os.WUNTRACED)
-        with contextlib.suppress(BlockingIOError):
-            while True:
-                os.write(end, b"\n")
+        fill_pipe(end)
         path = str(recorder.snapshot().path)
         assert path not in recorder.log
         yield

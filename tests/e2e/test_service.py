@@ -127,3 +127,9 @@ def test_a_bad_reload_changes_nothing_and_a_good_one_applies(server, new_recorde
     recorder.reload(triggers={"cpuUtilizationThresholdPercent": 0}, ring={"directory": str(recorder.ring / "moved")})
     recorder.incident("running_threads")
     assert "cannot change ring.directory" in recorder.log
+
+
+@pytest.mark.skipif(not shutil.which("ld.so"), reason="this system has no ld.so command")
+def test_a_start_through_the_loader_keeps_its_options(new_recorder, tmp_path):
+    recorder = new_recorder(None).start(prefix=["ld.so", "--library-path", tmp_path])
+    assert "--library-path" in Path(f"/proc/{recorder.process.pid}/cmdline").read_text()

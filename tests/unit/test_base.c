@@ -54,10 +54,12 @@ TEST(an_outbox_that_is_not_read_counts_what_it_drops) {
     for (size_t i = 0; i < POSTED; i++)
         accepted += outbox_post(outbox, NULL, 100000);
     assert_int_equal(accepted, 11);
+    outbox_flush(outbox, 0.01);
+    assert_int_equal(delivered, 0);
     for (size_t i = 0; i < accepted; i++)
         sem_post(&reader_may_go_on);
-    while (delivered < accepted)
-        clock_sleep(0.001);
+    outbox_flush(outbox, 60);
+    assert_int_equal(delivered, accepted);
     assert_int_equal(dropped, POSTED - accepted);
 }
 
