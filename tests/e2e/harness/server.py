@@ -237,6 +237,14 @@ class Server:
     def processes(self):
         return {row["Id"]: row for row in self.run("SHOW FULL PROCESSLIST")}
 
+    def connection_ids(self):
+        """Works while binary SQL runs, which the driver cannot decode."""
+        self.admin.link.use_unicode = False
+        try:
+            return set(self.processes())
+        finally:
+            self.admin.link.use_unicode = True
+
     def wait_for_state(self, state, count=1):
         def reached():
             return sum(state in (row["State"] or "") for row in self.processes().values()) >= count
@@ -252,7 +260,7 @@ class Server:
             with contextlib.suppress(pymysql.Error):
                 self.run(f"KILL {client.id}")
         gone = {client.id for client in self.clients}
-        wait_for(lambda: not gone & self.processes().keys(), "the clients to go")
+        wait_for(lambda: not gone & self.connection_ids(), "the clients to go")
         self.close_clients()
 
     def close_clients(self):
