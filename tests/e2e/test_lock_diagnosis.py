@@ -37,6 +37,16 @@ def test_a_routine_snapshot_names_the_holder_too(server, new_recorder):
     assert (routine.verdict["connection_id"], routine.verdict["sql"]) == (str(holder.id), stage.LOCKING_SQL)
 
 
+def test_a_waiter_with_an_emoji_in_its_sql_does_not_hide_the_holder(server, new_recorder):
+    """MySQL 9 refuses the whole of INNODB_TRX while such a statement runs."""
+    stage.bystanders(server)
+    holder = stage.row_lock_holder(server)
+    waiter = server.connect().start("UPDATE accounts SET v = LENGTH('\U0001F600') WHERE id = 1")
+    server.wait_for_row_waiters(1)
+    wait_until_aged(server, waiter)
+    assert verdict_of(new_recorder(server), "row_lock", holder)["sql"] == stage.LOCKING_SQL
+
+
 def test_an_uncommitted_insert_is_the_blocker(server, new_recorder):
     stage.bystanders(server)
     holder = server.connect("batch", "BEGIN", "INSERT accounts VALUES (700, 0)")
