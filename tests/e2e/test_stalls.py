@@ -92,7 +92,8 @@ def test_a_crash_is_captured_with_the_history_before_it(new_server, new_recorder
 def test_an_orderly_restart_is_told_from_a_crash(new_server, new_recorder):
     server = new_server()
     recorder = new_recorder(server, triggers={"unresponsiveSeconds": 0}).start()
-    recorder.wait_for_probes(1)
+    # Uptime is in whole seconds: a younger server that is back at once looks as if it had kept running.
+    recorder.wait(lambda: float(recorder.wait_for_probes(1)[-1]["uptime_seconds"]) >= 5, "the server to age")
     server.process.terminate()
     server.process.wait()
     server.start()
