@@ -49,8 +49,8 @@ static void write_line(int priority, double time, const char *text) {
 
 static bool send_to_journal(Message *message) {
     TextList *fields = &message->fields;
-    *ARRAY_ADD(fields->items, fields->count) = xformat("MESSAGE=%s", message->text);
-    *ARRAY_ADD(fields->items, fields->count) = xformat("PRIORITY=%d", message->priority);
+    text_list_printf(fields, "MESSAGE=%s", message->text);
+    text_list_printf(fields, "PRIORITY=%d", message->priority);
     text_list_add(fields, "SYSLOG_IDENTIFIER=myflight");
     struct iovec *parts = xcalloc(fields->count, sizeof *parts);
     for (size_t i = 0; i < fields->count; i++)

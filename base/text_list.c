@@ -2,10 +2,16 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/buffer.h"
 
 void text_list_add(TextList *list, const char *text) {
     *ARRAY_ADD(list->items, list->count) = xstrdup(text);
+}
+
+void text_list_printf(TextList *list, const char *format, ...) {
+    Buffer text = {0};
+    BUFFER_FORMAT_REST(&text, format);
+    *ARRAY_ADD(list->items, list->count) = buffer_take(&text);
 }
 
 void text_list_free(TextList *list) {

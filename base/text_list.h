@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include "base/alloc.h"
+
 typedef struct {
     char **items;
     size_t count;
@@ -10,4 +12,5 @@ typedef struct {
 
 /* Adds a copy. NULL stays NULL, and so can end a list of arguments. */
 void text_list_add(TextList *list, const char *text);
+PRINTF_LIKE(2, 3) void text_list_printf(TextList *list, const char *format, ...);
 void text_list_free(TextList *list);

@@ -152,9 +152,9 @@ static void add_fields(const json_t *object, const char *prefix, TextList *field
         if (json_is_object(value))
             add_fields(value, text_equal(key, "labels") ? prefix : name, fields);
         else if (json_is_string(value) && !text_among(key, "severity|message"))
-            *ARRAY_ADD(fields->items, fields->count) = xformat("%s=%s", name, json_string_value(value));
+            text_list_printf(fields, "%s=%s", name, json_string_value(value));
         else if (json_is_number(value))
-            *ARRAY_ADD(fields->items, fields->count) = xformat("%s=%.15g", name, json_number_value(value));
+            text_list_printf(fields, "%s=%.15g", name, json_number_value(value));
         free(name);
     }
     json_decref(copy);
