@@ -116,3 +116,12 @@ void log_message(int priority, const char *format, ...) {
     log_with_fields(priority, buffer_text(&text), &(TextList){0});
     buffer_free(&text);
 }
+
+void log_and_exit(const char *format, ...) {
+    Buffer text = {0};
+    BUFFER_FORMAT_REST(&text, format);
+    log_error("%s", buffer_text(&text));
+    buffer_free(&text);
+    log_flush(LOG_FAILURE_SECONDS);
+    exit(EXIT_FAILURE);
+}

@@ -14,6 +14,8 @@ PRINTF_LIKE(2, 3) void log_message(int priority, const char *format, ...);
 /* Before a daemon exits: gives a slow reader up to `seconds` to take the last messages. */
 void log_flush(double seconds);
 #define LOG_FAILURE_SECONDS 5 /* for the message that says why it cannot go on */
+/* For a lack at the start, such as of threads, that nothing can run without. */
+PRINTF_LIKE(1, 2) _Noreturn void log_and_exit(const char *format, ...);
 
 /* `fields`, each NAME=value, go to the journal, and are dropped when the log is not the journal. */
 void log_with_fields(int priority, const char *text, const TextList *fields);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -15,11 +14,8 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument) {
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (failure) {
-        log_error("cannot start a thread: %s", strerror(failure));
-        log_flush(LOG_FAILURE_SECONDS);
-        exit(EXIT_FAILURE);
-    }
+    if (failure)
+        log_and_exit("cannot start a thread: %s", strerror(failure));
     pthread_setname_np(thread, name);
     return thread;
 }

@@ -1,23 +1,26 @@
 #include "db/guard.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <math.h>
+#include <poll.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/thread.h"
 
 struct Guard {
     pthread_t thread;
     pthread_mutex_t lock;
-    pthread_cond_t changed;
     int socket;
-    double deadline; /* INFINITY while disarmed */
-    double wakes_at; /* the thread sleeps on through disarming, so most statements never wake it */
-    bool struck, aborted, stopping;
+    int timer; /* can be put off without waking the thread, which so sleeps for as long as statements keep coming */
+    bool armed, struck, aborted, stopping;
 };
 
 static void cut(const Guard *guard) {
@@ -25,29 +28,39 @@ static void cut(const Guard *guard) {
         shutdown(guard->socket, SHUT_RDWR);
 }
 
+static void set_timer(const Guard *guard, double seconds) {
+    long long nanoseconds = seconds > 0 ? (long long)(seconds * 1e9) + 1 : 1; /* 0 would stop it */
+    struct itimerspec once = {.it_value = {(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)}};
+    timerfd_settime(guard->timer, 0, &once, NULL);
+}
+
+/* Setting the timer forgets an expiry. So one that is read under the lock belongs to the latest deadline. */
+static void strike_if_due(Guard *guard) {
+    uint64_t expiries = 0;
+    if (read(guard->timer, &expiries, sizeof expiries) > 0 && guard->armed) {
+        cut(guard);
+        guard->struck = true;
+    }
+}
+
 static void *watch(void *argument) {
     Guard *guard = argument;
-    pthread_mutex_lock(&guard->lock);
-    while (!guard->stopping) {
-        double now = clock_steady();
-        if (now >= guard->deadline) {
-            cut(guard);
-            guard->struck = true;
-            guard->deadline = INFINITY;
-        }
-        if (guard->wakes_at <= now || guard->deadline < guard->wakes_at)
-            guard->wakes_at = guard->deadline;
-        thread_wait(&guard->changed, &guard->lock, guard->wakes_at - now);
+    for (bool stopping = false; !stopping;) {
+        poll(&(struct pollfd){.fd = guard->timer, .events = POLLIN}, 1, -1);
+        pthread_mutex_lock(&guard->lock);
+        strike_if_due(guard);
+        stopping = guard->stopping;
+        pthread_mutex_unlock(&guard->lock);
     }
-    pthread_mutex_unlock(&guard->lock);
     return NULL;
 }
 
 Guard *guard_new(void) {
     Guard *guard = xcalloc(1, sizeof *guard);
     guard->socket = -1;
-    guard->deadline = guard->wakes_at = INFINITY;
-    pthread_cond_init(&guard->changed, NULL);
+    guard->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (guard->timer < 0)
+        log_and_exit("cannot make a timer: %s", strerror(errno));
     pthread_mutex_init(&guard->lock, NULL);
     guard->thread = thread_start("deadline", watch, guard);
     return guard;
@@ -56,11 +69,11 @@ Guard *guard_new(void) {
 void guard_free(Guard *guard) {
     pthread_mutex_lock(&guard->lock);
     guard->stopping = true;
-    pthread_cond_signal(&guard->changed);
+    set_timer(guard, 0);
     pthread_mutex_unlock(&guard->lock);
     pthread_join(guard->thread, NULL);
     file_close(guard->socket);
-    pthread_cond_destroy(&guard->changed);
+    file_close(guard->timer);
     pthread_mutex_destroy(&guard->lock);
     free(guard);
 }
@@ -77,17 +90,14 @@ void guard_watch(Guard *guard, int socket) {
 void guard_arm(Guard *guard, double seconds) {
     pthread_mutex_lock(&guard->lock);
     guard->struck = false;
-    guard->deadline = clock_steady() + seconds;
-    if (guard->deadline < guard->wakes_at) {
-        guard->wakes_at = guard->deadline;
-        pthread_cond_signal(&guard->changed);
-    }
+    guard->armed = true;
+    set_timer(guard, seconds);
     pthread_mutex_unlock(&guard->lock);
 }
 
 bool guard_disarm(Guard *guard) {
     pthread_mutex_lock(&guard->lock);
-    guard->deadline = INFINITY;
+    guard->armed = false;
     bool struck = guard->struck;
     pthread_mutex_unlock(&guard->lock);
     return struck;
