@@ -191,9 +191,7 @@ def test_inherited_defaults_change_nothing(new_server, new_recorder):
     recorder = new_recorder(server).start()
     recorder.wait_for_probes(1)
 
-    def held():
-        return {id for id, row in server.processes().items() if row["User"] == "myflight"}
-
+    held = server.recorder_ids
     connections = wait_for(lambda: len(held()) == 2 and held(), "both connections")
     recorder.wait_for_probes(2)
     recording = recorder.snapshot()

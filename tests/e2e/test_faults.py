@@ -17,12 +17,8 @@ from harness.waiting import wait_for
 pytestmark = pytest.mark.flavors("mariadb")
 
 
-def recorder_ids(server):
-    return [id for id, row in server.processes().items() if row["User"] == "myflight"]
-
-
 def kill_recorder_connections(server):
-    for id in recorder_ids(server):
+    for id in server.recorder_ids():
         with contextlib.suppress(Exception):
             server.run(f"KILL {id}")
 
@@ -30,7 +26,7 @@ def kill_recorder_connections(server):
 def test_server_frozen(new_server, new_recorder):
     server = new_server()
     Ordeal(new_recorder(server)).endure(server.frozen, "the server does not answer")
-    wait_for(lambda: not recorder_ids(server), "its connections to go")
+    wait_for(lambda: not server.recorder_ids(), "its connections to go")
     assert server.status("Aborted_connects") <= 15
 
 
@@ -122,7 +118,7 @@ def test_link_fails_in_the_middle_of_a_result(new_server, new_recorder, pki, tls
         def broken():
             link.fault = fault
             yield
-            assert len(recorder_ids(server)) <= 4
+            assert len(server.recorder_ids()) <= 4
             link.fault = None
 
         Ordeal(new_recorder(server, mysql=tcp(link, tlsMode=tls))).endure(broken, complaint)
@@ -141,7 +137,7 @@ def test_a_statement_that_it_abandons_is_not_sent_again_while_it_runs(new_server
             link.swaps = {"information_schema.INNODB_TRX": f"/* myflight */ {stuck}"}
             yield
             assert 1 <= server.status("Innodb_row_lock_current_waits") <= 2, "at most one for each connection"
-            assert len(recorder_ids(server)) <= 4
+            assert len(server.recorder_ids()) <= 4
             link.swaps = {}
             server.disconnect_clients()
 

@@ -103,8 +103,8 @@ def test_an_orderly_restart_is_told_from_a_crash(new_server, new_recorder):
 @pytest.mark.flavors("mariadb", "mysql-8.4")
 def test_losing_its_own_connections_is_no_incident(server, new_recorder):
     recorder = new_recorder(server).start()
-    wait_for(lambda: sum(row["User"] == "myflight" for row in server.processes().values()) == 2, "both connections")
-    for connection in [row["Id"] for row in server.processes().values() if row["User"] == "myflight"]:
+    wait_for(lambda: len(server.recorder_ids()) == 2, "both connections")
+    for connection in server.recorder_ids():
         server.run(f"KILL {connection}")
     recorder.assert_quiet()
     assert recorder.snapshot()["processlist"].status == "ok"

@@ -110,7 +110,7 @@ def test_it_survives_a_lost_connection_and_a_restart(new_server, new_recorder):
     server = new_server(*TRACEABLE)
     with tracing(new_recorder(server)) as trace:
         numbered(server.connect(), 0, 50)
-        server.run(*(f"KILL {id}" for id, row in server.processes().items() if row["User"] == "myflight"))
+        server.run(*(f"KILL {id}" for id in server.recorder_ids()))
         numbered(server.connect(), 50, 50)
         trace.wait_for_sql("known 99 ")
         assert trace.rows("losses") == []
@@ -187,10 +187,6 @@ def statements_in_ring(recorder):
     return [row for path in recorder.files("statements") for row in Recording(path)["statements"]]
 
 
-def recorder_connections(server):
-    return sum(row["User"] == "myflight" for row in server.processes().values())
-
-
 @TWO_FLAVORS
 def test_an_incident_saves_the_statements_before_it_and_a_burst_after(new_server, new_recorder):
     server = new_server(*TRACEABLE)
@@ -200,20 +196,20 @@ def test_an_incident_saves_the_statements_before_it_and_a_burst_after(new_server
     assert recorder.files("statements") == []
     assert "statements" not in recorder.snapshot()
     assert numbers_in(recorder.wait_for_file("statements")["statements"], "known") == list(range(30))
-    wait_for(lambda: recorder_connections(server) == 2, "the third connection to be given back")
+    wait_for(lambda: len(server.recorder_ids()) == 2, "the third connection to be given back")
 
     recorder.reload(statements={"burstSeconds": 3})
     recorder.snapshot()
     numbered(client, 30, 30)
     recorder.wait(lambda: 59 in numbers_in(statements_in_ring(recorder), "known"), "the burst")
-    wait_for(lambda: recorder_connections(server) == 2, "the burst to end")
+    wait_for(lambda: len(server.recorder_ids()) == 2, "the burst to end")
 
 
 @pytest.mark.flavors("mariadb")
 def test_always_streams_within_its_own_budget(new_server, new_recorder):
     server = new_server(*TRACEABLE)
     recorder = new_recorder(server, statements={"mode": "always", "maxSize": "150kB", "intervalMs": 100}).start()
-    wait_for(lambda: recorder_connections(server) == 3, "the stream to start")
+    wait_for(lambda: len(server.recorder_ids()) == 3, "the stream to start")
     recorder.wait_for_probes(1)
     snapshots = recorder.files("routine")
     numbered(server.connect(), 0, 30000)

@@ -237,6 +237,9 @@ class Server:
     def processes(self):
         return {row["Id"]: row for row in self.run("SHOW FULL PROCESSLIST")}
 
+    def recorder_ids(self):
+        return {id for id, row in self.processes().items() if row["User"] == "myflight"}
+
     def connection_ids(self):
         """Works while binary SQL runs, which the driver cannot decode."""
         self.admin.link.use_unicode = False
