@@ -14,6 +14,7 @@ typedef struct {
     JobStep *run, *done;
     void *job;
     double starts_at; /* 0 for at once */
+    double period;
 } Slot;
 
 struct Worker {
@@ -48,7 +49,7 @@ static void *work(void *argument) {
         double now = clock_steady();
         worker->wakes_at = next ? next->starts_at : next_expected > now ? next_expected : INFINITY;
         if (next && next->starts_at <= now) {
-            next_expected = next->starts_at + 1;
+            next_expected = next->starts_at + next->period;
             run_next(worker, *next);
         } else {
             thread_wait(&worker->wake, &worker->lock, worker->wakes_at - now);
@@ -82,11 +83,11 @@ Worker *worker_new(struct ev_loop *loop, const char *name) {
     return worker;
 }
 
-bool worker_submit_at(Worker *worker, double when, JobStep *run, JobStep *done, void *job) {
+bool worker_submit_at(Worker *worker, double when, double period, JobStep *run, JobStep *done, void *job) {
     if (worker->submitted - worker->returned == QUEUE_SIZE)
         return false;
     pthread_mutex_lock(&worker->lock);
-    worker->slots[worker->submitted++ % QUEUE_SIZE] = (Slot){run, done, job, when};
+    worker->slots[worker->submitted++ % QUEUE_SIZE] = (Slot){run, done, job, when, period};
     bool would_oversleep = when < worker->wakes_at;
     pthread_mutex_unlock(&worker->lock);
     if (would_oversleep)
@@ -95,7 +96,7 @@ bool worker_submit_at(Worker *worker, double when, JobStep *run, JobStep *done, 
 }
 
 bool worker_submit(Worker *worker, JobStep *run, JobStep *done, void *job) {
-    return worker_submit_at(worker, 0, run, done, job);
+    return worker_submit_at(worker, 0, 0, run, done, job);
 }
 
 void *worker_recall(Worker *worker) {

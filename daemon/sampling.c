@@ -80,7 +80,7 @@ static void tick(Sampling *sampling) {
     SampleDepth depth = asked ? sampling->depth_ahead : depth_due(sampling);
     sampling->asked_ahead = false;
     /* Ticks that were missed, while the process or the machine stood still, are not made up for. */
-    sampling->next_tick = due + 1 > clock_steady() ? due + 1 : clock_steady() + 1;
+    sampling->next_tick = (due + TICK_SECONDS > clock_steady() ? due : clock_steady()) + TICK_SECONDS;
     set_timer(sampling);
     open_round(sampling, depth);
     /* A tick whose predecessor is still running is skipped, never queued. A probe that was due stays due. */

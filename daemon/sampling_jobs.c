@@ -271,7 +271,7 @@ static void server_done(void *argument) {
 void sampling_ask_server(Sampling *sampling, SampleDepth depth, double when) {
     Job *job = job_new(sampling);
     job->depth = depth;
-    worker_submit_at(sampling->worker, when, read_server, server_done, job);
+    worker_submit_at(sampling->worker, when, TICK_SECONDS, read_server, server_done, job);
 }
 
 bool sampling_recall_server(Sampling *sampling) {

@@ -3,6 +3,8 @@
 
 #include "daemon/sampling.h"
 
+enum { TICK_SECONDS = 1 };
+
 /* At a steady time, or with 0 at once. */
 void sampling_ask_server(Sampling *sampling, SampleDepth depth, double when);
 /* Takes back a job that was handed in ahead. False if there is none, or it has started. */
