@@ -8,10 +8,12 @@
 #include "snapshot/redact.h"
 #include "snapshot/secrets.h"
 
-static bool span_has(const char *text, size_t length, const char *part) {
+/* Runs on every word of a snapshot. Inlined, the part's length and its two ends are constants. */
+static inline bool span_has(const char *text, size_t length, const char *part) {
     size_t size = strlen(part);
     for (size_t i = 0; i + size <= length; i++)
-        if ((text[i] | 0x20) == (part[0] | 0x20) && strncasecmp(text + i, part, size) == 0)
+        if ((text[i] | 0x20) == (part[0] | 0x20) && (text[i + size - 1] | 0x20) == (part[size - 1] | 0x20) &&
+            strncasecmp(text + i, part, size) == 0)
             return true;
     return false;
 }
@@ -19,7 +21,8 @@ static bool span_has(const char *text, size_t length, const char *part) {
 bool secrets_named_by(const char *word, size_t length) {
     bool secret = span_has(word, length, "secret") && !span_has(word, length, "secretar");
     return secret || span_has(word, length, "passw") || span_has(word, length, "pwd") ||
-           span_has(word, length, "sst_auth") || text_span_among(word, length, "pass|passphrase");
+           span_has(word, length, "sst_auth") ||
+           (span_has(word, length, "pass") && text_span_among(word, length, "pass|passphrase"));
 }
 
 bool secrets_is_identified(const char *word, size_t length) {
@@ -79,7 +82,8 @@ static Span secret_after(const char *word, const char *rest, const char *end) {
     const char *next = skip_blanks(rest, end);
     bool called = next < end && *next == '(' && text_span_among(word, length, CIPHERS);
     /* A syntax error quotes the statement from the mistake on, without the words that would mark a password. */
-    bool fragment = text_span_among(word, length, "use") && left > strlen(" near '") && text_starts(rest, " near '");
+    bool fragment = length == strlen("use") && span_has(word, length, "use") && left > strlen(" near '") &&
+                    text_starts(rest, " near '");
     if (called || fragment || secrets_is_identified(word, length))
         return quoted_rest(rest, end);
     if (!secrets_named_by(word, length))

@@ -1,4 +1,5 @@
-/* Masking in SQL, token by token. */
+/* Masking in SQL, token by token. It is much of a large capture's time, so conditions ask the state before they search
+ * a list of words. */
 #include <ctype.h>
 #include <string.h>
 
@@ -39,11 +40,13 @@ static bool starts_account_clause(const Masker *masker, Token word) {
         Token next = sql_next_code(&ahead);
         return next.type == TOKEN_STRING || token_among(next, "by|with|via|as|using");
     }
+    if (masker->position > 3)
+        return false;
     if (token_among(word, "password"))
         return masker->position == 1 && token_among(masker->verb, "set");
     /* By position, not by the verb's spelling: a mistyped statement keeps its password too. */
     if (token_among(word, "user|usr"))
-        return masker->position <= 3 && !token_among(masker->verb, "select|insert|replace|update|delete|with|call") &&
+        return !token_among(masker->verb, "select|insert|replace|update|delete|with|call") &&
                !token_among(masker->previous, "select|from|into|update|join|table|tables|,|.|(|@");
     return masker->position == 0 && token_among(word, "grant");
 }
@@ -55,29 +58,33 @@ static void note_word(Masker *masker, Token word) {
     if (secrets_named_by(word.text, word.length)) {
         masker->value_is_secret = true;
         masker->rest_is_secret |= token_among(masker->verb, "insert|replace") && masker->depth > 0;
-    } else if (token_among(
+    } else if (masker->value_is_secret &&
+               token_among(
                    word, "and|or|set|join|on|from|where|for|order|group|limit|is|values|value|expire|history|reuse")) {
         masker->value_is_secret = false;
     }
 }
 
 static void note_code(Masker *masker, Token token) {
+    int sign = token.type == TOKEN_SIGN ? (unsigned char)*token.text : 0;
     if (token.type == TOKEN_WORD || token.type == TOKEN_NAME) {
         note_word(masker, token);
-    } else if (token_among(token, "(")) {
+    } else if (sign == '(') {
         masker->depth++;
         if (!masker->secret_depth && (masker->value_is_secret || token_among(masker->previous, CIPHERS)))
             masker->secret_depth = masker->depth;
-    } else if (token_among(token, ")|,|;")) {
-        masker->depth -= *token.text == ')' && masker->depth > 0;
+    } else if (sign == ')' || sign == ',' || sign == ';') {
+        masker->depth -= sign == ')' && masker->depth > 0;
         masker->secret_depth *= masker->depth >= masker->secret_depth;
         masker->value_is_secret = false;
     }
     masker->previous = token;
-    masker->position = token_among(token, ";") ? 0 : masker->position + 1;
+    masker->position = sign == ';' ? 0 : masker->position + 1;
 }
 
 static bool is_unquoted_password(const Masker *masker, Token token) {
+    if (!masker->about_accounts && !masker->value_is_secret)
+        return false;
     if (token.type == TOKEN_SPACE || token.type == TOKEN_COMMENT || token.type == TOKEN_STRING ||
         token_among(token, "password|old_password|random|?|<"))
         return false;
