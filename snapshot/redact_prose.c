@@ -8,21 +8,31 @@
 #include "snapshot/redact.h"
 #include "snapshot/secrets.h"
 
-/* Runs on every word of a snapshot. Inlined, the part's length and its two ends are constants. */
-static inline bool span_has(const char *text, size_t length, const char *part) {
+static bool span_has(const char *text, size_t length, const char *part) {
     size_t size = strlen(part);
     for (size_t i = 0; i + size <= length; i++)
-        if ((text[i] | 0x20) == (part[0] | 0x20) && (text[i + size - 1] | 0x20) == (part[size - 1] | 0x20) &&
-            strncasecmp(text + i, part, size) == 0)
+        if ((text[i] | 0x20) == (part[0] | 0x20) && strncasecmp(text + i, part, size) == 0)
             return true;
     return false;
 }
 
+/* Every word of a snapshot is asked about, and this one pass rules out nearly all. Each name of a secret has one of
+ * these pairs of letters: ss, pw or cr. */
+static bool may_name_a_secret(const char *word, size_t length) {
+    for (size_t i = 1; i < length; i++) {
+        int first = word[i - 1] | 0x20, second = word[i] | 0x20;
+        if ((first == 's' && second == 's') || (first == 'p' && second == 'w') || (first == 'c' && second == 'r'))
+            return true;
+    }
+    return false;
+}
+
 bool secrets_named_by(const char *word, size_t length) {
+    if (!may_name_a_secret(word, length))
+        return false;
     bool secret = span_has(word, length, "secret") && !span_has(word, length, "secretar");
     return secret || span_has(word, length, "passw") || span_has(word, length, "pwd") ||
-           span_has(word, length, "sst_auth") ||
-           (span_has(word, length, "pass") && text_span_among(word, length, "pass|passphrase"));
+           span_has(word, length, "sst_auth") || text_span_among(word, length, "pass|passphrase");
 }
 
 bool secrets_is_identified(const char *word, size_t length) {

@@ -25,9 +25,13 @@ static void skip_while(Lexer *lexer, const char *set) {
         lexer->at++;
 }
 
+/* By memchr, since memmem looks for two bytes one position at a time. */
 static void skip_past(Lexer *lexer, const char *closer) {
-    const char *found = memmem(lexer->at, (size_t)(lexer->end - lexer->at), closer, strlen(closer));
-    lexer->at = found ? found + strlen(closer) : lexer->end;
+    while (lexer->at < lexer->end && !next_is(lexer, closer)) {
+        const char *candidate = memchr(lexer->at + 1, *closer, (size_t)(lexer->end - lexer->at - 1));
+        lexer->at = candidate ? candidate : lexer->end;
+    }
+    lexer->at += lexer->at < lexer->end ? strlen(closer) : 0;
 }
 
 static void skip_quoted(Lexer *lexer) {

@@ -200,3 +200,13 @@ TEST(row_images_go_only_in_literals_mode) {
     assert_contains(masked_status(text, REDACT_LITERALS),
                     "a = ?\nRECORD LOCKS space id 5\n 0: len 3; hex ?; asc ?;;\n");
 }
+
+TEST(every_name_of_a_secret_hides_its_value_in_either_case) {
+    static const char *const NAMES[] = {"pass",      "PASS",       "passphrase", "db_passwd",     "pwd",
+                                        "MYSQL_PWD", "api_secret", "SECRET",     "wsrep_sst_auth"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        assert_hidden(redact_sql, formatted("UPDATE t SET %s = 'Zq'", NAMES[i]));
+        assert_hidden(redact_sql, formatted("SELECT 1 /** a * b %s=Zq **/", NAMES[i]));
+        assert_hidden(redact_prose, formatted("started with %s=Zq", NAMES[i]));
+    }
+}
