@@ -75,9 +75,9 @@ static void end_loop(void *job) {
 TEST(a_timed_job_waits_for_its_time_and_can_be_taken_back_until_then) {
     Worker *worker = worker_new(EV_DEFAULT, "test");
     double never = 0, started_at = 0, when = clock_steady() + 0.05;
-    worker_submit_at(worker, clock_steady() + HOUR, note_start, end_loop, &never);
+    worker_submit_at(worker, clock_steady() + HOUR, 1, note_start, end_loop, &never);
     assert_ptr_equal(worker_recall(worker), &never);
-    worker_submit_at(worker, when, note_start, end_loop, &started_at);
+    worker_submit_at(worker, when, 1, note_start, end_loop, &started_at);
     ev_run(EV_DEFAULT, 0);
     assert_true(started_at >= when && never == 0);
     assert_null(worker_recall(worker));
