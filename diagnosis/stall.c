@@ -13,8 +13,8 @@ typedef struct {
     double start, end;         /* on the wall clock */
 } Stall;
 
-static bool find_last_stall(const Table *history, Stall *stall) {
-    size_t end = table_rows(history);
+/* The last one before row `end`. */
+static bool find_stall(const Table *history, size_t end, Stall *stall) {
     while (end > 0 && table_number(history, end - 1, "stalled") != 1)
         end--;
     if (!end)
@@ -31,6 +31,19 @@ static bool find_last_stall(const Table *history, Stall *stall) {
                    fmax(1, table_number(history, stall->first, "interval_seconds"));
     stall->end = timestamp_parse(table_get(history, stall->last, "ts"));
     return true;
+}
+
+static double pile_of(const Table *history, const Stall *stall) {
+    return fmax(0, table_number(history, stall->worst, "active_connections"));
+}
+
+/* Of stalls with equal piles, the latest. */
+static Stall find_biggest_stall(const Table *history, Stall last) {
+    Stall biggest = last;
+    for (Stall earlier = last; find_stall(history, earlier.first, &earlier);)
+        if (pile_of(history, &earlier) > pile_of(history, &biggest))
+            biggest = earlier;
+    return biggest;
 }
 
 static bool stops_others(const char *sql) {
@@ -121,11 +134,8 @@ static void describe_pile(const Scene *scene, Finding *finding, const Stall *sta
     crowd_free(&crowd);
 }
 
-void diagnose_stall(Scene *scene, Findings *findings) {
+static void report_stall(Scene *scene, Findings *findings, Stall stall) {
     enum { STALE_SAMPLES = 90 };
-    Stall stall;
-    if (!find_last_stall(scene->history, &stall))
-        return;
     size_t since = table_rows(scene->history) - 1 - stall.last;
     bool explained = findings_have(
         findings, "row_lock|metadata_lock|global_lock|semaphore|unresponsive|group|thread_storm|full_scan|sort");
@@ -133,10 +143,22 @@ void diagnose_stall(Scene *scene, Findings *findings) {
         return;
     Finding *finding = finding_add(findings, scene, "stall", WEIGHT_SYMPTOM, "response_time");
     finding->likely = true;
-    finding->victims = fmax(0, table_number(scene->history, stall.worst, "active_connections"));
+    finding->victims = pile_of(scene->history, &stall);
     /* A stall shows only in the samples that it fills. On average it reaches half a sample further at each end. */
     double seconds = round(stall.end - stall.start) + (since > 0);
     finding_say(finding, "The server stalled at %s UTC, for %s%s.", timestamp_format(stall.start, "%H:%M:%S").text,
                 since ? "about " : "at least ", label_duration(seconds).text);
     describe_pile(scene, finding, &stall);
+}
+
+void diagnose_stall(Scene *scene, Findings *findings) {
+    Stall last;
+    if (!find_stall(scene->history, table_rows(scene->history), &last))
+        return;
+    /* An incident is about its moment. The others are about a stretch, where an aftershock must not hide the stall. */
+    bool is_incident = text_equal(snapshot_meta(scene->snapshot, "kind"), "incident");
+    Stall biggest = is_incident ? last : find_biggest_stall(scene->history, last);
+    if (biggest.first != last.first)
+        report_stall(scene, findings, biggest);
+    report_stall(scene, findings, last);
 }
