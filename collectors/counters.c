@@ -121,7 +121,15 @@ Status counters_read_timer(Db *db, Counters *now) {
                     take_timer, now);
 }
 
-void counters_subtract(const Counters *before, const Counters *now, Sample *sample) {
+/* What another connection sends while the answer is on its way is counted here a sample before the server counts it.
+ * So what cannot be taken off now is owed by the next sample, but never more than was sent, or a debt could grow. */
+static double clients_statements(const Counters *before, Counters *now, double all) {
+    double own = (double)(now->own_statements - before->own_statements), left = all - own - before->own_owed;
+    now->own_owed = fmin(fmax(0, -left), own);
+    return fmax(0, left);
+}
+
+void counters_subtract(const Counters *before, Counters *now, Sample *sample) {
     double *metrics = sample->metrics;
     metrics[METRIC_INTERVAL] = round((now->read_at - before->read_at) * 1000) / 1000;
     /* A count that went down was reset by FLUSH STATUS. */
@@ -139,6 +147,5 @@ void counters_subtract(const Counters *before, const Counters *now, Sample *samp
         metrics[METRIC_STATEMENT_SECONDS] = (double)(now->timer - before->timer) / 1e12;
     }
     if (!isnan(metrics[METRIC_STATEMENTS]))
-        metrics[METRIC_STATEMENTS] =
-            fmax(0, metrics[METRIC_STATEMENTS] - (double)(now->own_statements - before->own_statements));
+        metrics[METRIC_STATEMENTS] = clients_statements(before, now, metrics[METRIC_STATEMENTS]);
 }

@@ -9,6 +9,7 @@ typedef struct {
     double read_at;
     double totals[METRIC_COUNT]; /* of the metrics that are counts */
     uint64_t own_statements;
+    double own_owed; /* of those, how many the server has yet to count */
     double working;
     double source_changes; /* CHANGE MASTER statements so far */
     bool has_timer;
@@ -20,4 +21,4 @@ Status counters_read_status(Db *db, const CustomRules *rules, Counters *now, Sam
 /* Reads performance_schema's totals into `now`. */
 Status counters_read_timer(Db *db, Counters *now);
 /* Puts the changes since `before` into the sample. */
-void counters_subtract(const Counters *before, const Counters *now, Sample *sample);
+void counters_subtract(const Counters *before, Counters *now, Sample *sample);
